@@ -18,10 +18,14 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} ${CCACHE})
 endif()
 
-# auxrig_library(NAME [HOT] SOURCES ... [LINKS ...]) defines auxrig::NAME.
+# auxrig_library(NAME [HOT] [SOURCES ...] [LINKS ...]) defines auxrig::NAME. Without SOURCES, it is
+# made of the folder's .cpp files.
 # HOT marks code that runs once per packet or instruction, which is always fully optimised.
 function(auxrig_library name)
   cmake_parse_arguments(arg "HOT" "" "SOURCES;LINKS" ${ARGN})
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
   add_library(auxrig_${name} STATIC ${arg_SOURCES})
   add_library(auxrig::${name} ALIAS auxrig_${name})
   target_include_directories(auxrig_${name} PUBLIC ${PROJECT_SOURCE_DIR}/harness)

@@ -46,9 +46,12 @@ AUXRIG_JSON(Plan, record_options, aux_kib, attach, workload, threads, home, step
 AUXRIG_JSON(Refusal, status, message)
 AUXRIG_JSON(Expected, golden, described_cpus, timestamps, user_only, driver_errors, record_refusal,
             mixed_queue_refusal)
-AUXRIG_JSON(TraceCpu, unit, sink_kind, sink, timestamps, context_ids)
+AUXRIG_JSON(TraceCpu, unit, sink_kind, sink, timestamps, context_ids, features, source, sinks)
+AUXRIG_JSON(Sink, kind, bytes)
+AUXRIG_JSON(Pmu, kind, name, cpus)
 AUXRIG_JSON(DeclaredDevice, name, driver, sysfs_part)
-AUXRIG_JSON(Machine, name, cpus, devices, expected_taint)
+AUXRIG_JSON(Machine, name, cpus, devices, expected_taint, sinks, pmus, kernel_level, emulated,
+            planted_faults, privileged, may_disrupt)
 AUXRIG_JSON(Software, stock_kernel, stock_perf, kernel_version, perf_version)
 AUXRIG_JSON(Case, name, about, tags, replay, software, machine, skip, plan, expected)
 AUXRIG_JSON(WalkReport, tid, cpu, began, ended)

@@ -1,8 +1,9 @@
-// The trace hardware that a machine is meant to have.
+// The trace hardware that a machine is meant to have, from its board file or from sysfs.
 #pragma once
 
+#include <cstdint>
 #include <map>
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,15 +13,32 @@ namespace auxrig::runfolder {
 
 struct TraceCpu {
   std::string unit;       // "etm4", "ete" or "none"
-  std::string sink_kind;  // "etr" or "trbe"
-  std::string sink;       // equal for CPUs that share one
+  std::string sink_kind;  // of the sink that the kernel picks by default
+  std::string sink;       // its name, equal for CPUs that share one
   bool timestamps = true;
   bool context_ids = true;
+
+  // Of "trf", "address-filters", "branch-broadcast", "cycle-counts" and "return-stack".
+  std::set<std::string> features;
+  std::string source;              // the trace unit's name
+  std::vector<std::string> sinks;  // every sink that its trace can reach, the nearest first
 
   [[nodiscard]] bool raw() const { return sink_kind == "trbe"; }
 };
 
-// A device that must show under /sys/bus/coresight once its driver is loaded.
+struct Sink {
+  std::string kind;         // "etr", "etf", "etb", "trbe", or "other" for a vendor's own
+  std::uint64_t bytes = 0;  // of its own memory; 0 if it writes to RAM
+};
+
+// An AUX PMU other than CoreSight's.
+struct Pmu {
+  std::string kind;  // "arm_spe", "hisi_ptt" or "hisi_pmcu"
+  std::string name;  // under /sys/bus/event_source/devices, as in "arm_spe_0"
+  CpuSet cpus;       // those that it profiles or monitors; for PTT, its cpumask
+};
+
+// A device that must show in sysfs once its driver is loaded.
 struct DeclaredDevice {
   std::string name;
   std::string driver;
@@ -29,9 +47,18 @@ struct DeclaredDevice {
 
 struct Machine {
   std::string name;
-  std::map<Cpu, TraceCpu> cpus;
+  std::map<Cpu, TraceCpu> cpus;  // those that are online
   std::vector<DeclaredDevice> devices;
   std::string expected_taint;  // letters, as the kernel prints them
+
+  std::map<std::string, Sink> sinks;  // by the name of a declared device
+  std::vector<Pmu> pmus;
+  std::uint32_t kernel_level = 0;  // the kernel's exception level, or 0 if that is not known
+
+  bool emulated = true;         // the harness runs its emulator, and may inject faults
+  bool planted_faults = false;  // its board file breaks it on purpose
+  bool privileged = true;       // the agent runs as root
+  bool may_disrupt = true;      // hotplug and module reloads are allowed
 };
 
 }  // namespace auxrig::runfolder
