@@ -35,17 +35,35 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Verb, {{Verb::kStart, "start"},
                                     {Verb::kWalkTogether, "walk-together"},
                                     {Verb::kOffline, "offline"},
                                     {Verb::kOnline, "online"},
-                                    {Verb::kWrite, "write"}})
+                                    {Verb::kWrite, "write"},
+                                    {Verb::kSnapshot, "snapshot"},
+                                    {Verb::kPause, "pause"},
+                                    {Verb::kResume, "resume"},
+                                    {Verb::kBurst, "burst"},
+                                    {Verb::kChurn, "churn"},
+                                    {Verb::kDwell, "dwell"},
+                                    {Verb::kRead, "read"},
+                                    {Verb::kUnload, "unload"},
+                                    {Verb::kLoad, "load"},
+                                    {Verb::kInject, "inject"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Birth, {{Birth::kThread, "thread"},
+                                     {Birth::kFork, "fork"},
+                                     {Birth::kExec, "exec"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(BoardEnd, {{BoardEnd::kLost, "lost"},
                                         {BoardEnd::kFinished, "finished"},
                                         {BoardEnd::kPanicked, "panicked"},
                                         {BoardEnd::kHung, "hung"}})
 AUXRIG_JSON(Walk, thread, cpu, seed, traced)
-AUXRIG_JSON(Step, verb, cpus, walks, file, text)
-AUXRIG_JSON(Plan, record_options, aux_kib, attach, workload, threads, home, steps)
+AUXRIG_JSON(Step, verb, cpus, walks, file, text, session, modules, error, milliseconds)
+AUXRIG_JSON(Plan, record_options, aux_kib, attach, workload, threads, home, steps, pmu, recorder,
+            own_recorder, ledger, whole_cpus, snapshots, pipe, births)
 AUXRIG_JSON(Refusal, status, message)
+AUXRIG_JSON(Loss, least_walks, keeps_last, flags, stops)
+AUXRIG_JSON(Filter, range, start, stop)
 AUXRIG_JSON(Expected, golden, described_cpus, timestamps, user_only, driver_errors, record_refusal,
-            mixed_queue_refusal)
+            mixed_queue_refusal, kernel_only, kernel_code, loss, filter, views, reaches,
+            least_records)
+AUXRIG_JSON(Session, plan, expected)
 AUXRIG_JSON(TraceCpu, unit, sink_kind, sink, timestamps, context_ids, features, source, sinks)
 AUXRIG_JSON(Sink, kind, bytes)
 AUXRIG_JSON(Pmu, kind, name, cpus)
@@ -53,12 +71,12 @@ AUXRIG_JSON(DeclaredDevice, name, driver, sysfs_part)
 AUXRIG_JSON(Machine, name, cpus, devices, expected_taint, sinks, pmus, kernel_level, emulated,
             planted_faults, privileged, may_disrupt)
 AUXRIG_JSON(Software, stock_kernel, stock_perf, kernel_version, perf_version)
-AUXRIG_JSON(Case, name, about, tags, replay, software, machine, skip, plan, expected)
-AUXRIG_JSON(WalkReport, tid, cpu, began, ended)
+AUXRIG_JSON(Case, name, about, tags, replay, software, machine, skip, plan, expected, sessions)
+AUXRIG_JSON(WalkReport, tid, cpu, began, ended, window_address)
 AUXRIG_JSON(Manifest, complete, record_command, record_status, record_hung, unfinished, walks,
-            image, window_address, devices, taint, leaked_references)
+            image, window_address, devices, taint, leaked_references, skip, surprises)
 AUXRIG_JSON(PerfScript, status, errors)
-AUXRIG_JSON(Ending, board, error, script, mixed_queue_script, seconds)
+AUXRIG_JSON(Ending, board, error, script, mixed_queue_script, seconds, views)
 
 namespace {
 
@@ -88,6 +106,14 @@ void store(const fs::path& file, json document) {
 }
 
 }  // namespace
+
+Case Case::of_session(const std::string& session) const {
+  Case own = *this;
+  own.plan = sessions.at(session).plan;
+  own.expected = sessions.at(session).expected;
+  own.sessions.clear();
+  return own;
+}
 
 Case Folder::read_case() const { return load<Case>(case_file()); }
 Manifest Folder::read_manifest() const { return load<Manifest>(manifest_file()); }

@@ -36,6 +36,9 @@ struct Case {
   std::string skip;  // why it cannot run here; if set, there is no plan
   Plan plan;
   Expected expected;
+  std::map<std::string, Session> sessions;  // by name; each fills a run folder of its own
+
+  [[nodiscard]] Case of_session(const std::string& session) const;
 };
 
 // A walk of the plan, as the workload reported it.
@@ -44,6 +47,7 @@ struct WalkReport {
   Cpu cpu{};
   std::uint64_t began = 0;  // by the architected counter
   std::uint64_t ended = 0;
+  std::uint64_t window_address = 0;  // in its process; 0 stands for the manifest's
 };
 
 // manifest.json, written by the agent.
@@ -56,9 +60,11 @@ struct Manifest {
   std::vector<WalkReport> walks;     // in the plan's order
   std::string image;                 // the workload's path on the machine
   std::uint64_t window_address = 0;  // where auxrig_window_begin was loaded
-  std::vector<std::string> devices;  // the real sysfs path of each CoreSight device
+  std::vector<std::string> devices;  // the real sysfs path of each trace device
   std::string taint;
   std::map<std::string, int> leaked_references;  // by module
+  std::string skip;                    // why the machine turned out to be unfit, if it did
+  std::vector<std::string> surprises;  // steps that the kernel answered in the wrong way
 };
 
 enum class BoardEnd { kFinished, kPanicked, kHung, kLost };
@@ -75,6 +81,7 @@ struct Ending {
   std::optional<PerfScript> script;
   std::optional<PerfScript> mixed_queue_script;
   double seconds = 0;
+  std::map<std::string, PerfScript> views;  // by name: its first command to fail, or its last
 };
 
 // The readers throw BadInput, naming the file.
@@ -91,6 +98,12 @@ class Folder {
   [[nodiscard]] fs::path symfs() const { return path_ / "symfs"; }
   [[nodiscard]] fs::path record_log() const { return path_ / "perf-record.log"; }
   [[nodiscard]] fs::path script_output() const { return path_ / "perf-script.txt"; }
+  [[nodiscard]] fs::path view_output(const std::string& view) const {
+    return path_ / ("perf-" + view + ".txt");
+  }
+  [[nodiscard]] Folder session(const std::string& name) const {
+    return Folder(path_ / "sessions" / name);
+  }
   [[nodiscard]] fs::path kernel_log() const { return path_ / "kernel.log"; }
   [[nodiscard]] fs::path console_log() const { return path_ / "console.log"; }
   [[nodiscard]] fs::path first_try() const { return path_ / "first-try"; }

@@ -10,6 +10,8 @@
 
 namespace auxrig::runfolder {
 
+constexpr std::string_view kCoreSightPmu = "cs_etm";
+
 // One run of the workload's window.
 struct Walk {
   std::uint32_t thread = 0;  // 0 is the workload's first thread
@@ -18,15 +20,50 @@ struct Walk {
   bool traced = true;  // if not, the capture must hold nothing of it
 };
 
-enum class Verb { kStart, kStop, kWalk, kWalkTogether, kOffline, kOnline, kWrite };
+enum class Verb {
+  // On the session that Step::session names.
+  kStart,
+  kStop,
+  kSnapshot,
+  kPause,  // the recorder stops reading its rings
+  kResume,
+  // On the workload.
+  kWalk,
+  kWalkTogether,
+  kBurst,  // walks in a row, with no system call between them
+  kChurn,  // unjudged code, until the session is interrupted
+  kDwell,
+  // On the machine.
+  kOffline,
+  kOnline,
+  kWrite,
+  kRead,
+  kUnload,
+  kLoad,
+  kInject,
+};
 
+// In a file name or a recorder's option, "{NAME}" stands for the name that sysfs has for the
+// declared device NAME, and "{workload}" for the workload's path.
 struct Step {
   Verb verb{};
-  CpuSet cpus;              // of kOffline and kOnline
-  std::vector<Walk> walks;  // of kWalk and kWalkTogether
-  std::string file;         // of kWrite
-  std::string text;
+  CpuSet cpus;                       // of kOffline, kOnline, kChurn and kInject
+  std::vector<Walk> walks;           // of kWalk, kWalkTogether and kBurst
+  std::string file;                  // of kWrite and kRead
+  std::string text;                  // to write, or to find there; the fault of kInject
+  std::string session;               // empty for the scenario's own
+  std::vector<std::string> modules;  // of kUnload and kLoad
+  std::string error;                 // such as "EBUSY", if the kernel must refuse the step
+  std::uint32_t milliseconds = 0;    // of kDwell
 };
+
+// The faults that a virtual board can strike with, in the order of their codes, from 1.
+constexpr std::string_view kInjectableFaults[] = {
+    "etr-memory-error",     "flush-timeout", "trbe-spurious-interrupt",
+    "trbe-fatal-interrupt", "etm-overflow",  "spe-collision"};
+
+// How the workload's first thread begets another task.
+enum class Birth { kThread, kFork, kExec };
 
 struct Plan {
   std::vector<std::string> record_options;  // all but the output file and the target
@@ -36,6 +73,15 @@ struct Plan {
   std::uint32_t threads = 1;
   Cpu home{};  // where the agent, perf and the workload start
   std::vector<Step> steps;
+
+  std::string pmu{kCoreSightPmu};  // the kind of the first event's, as in "arm_spe"
+  std::string recorder = "perf";   // or "native"
+  bool own_recorder = false;       // the scenario is about this recorder, so no other will do
+  bool ledger = false;             // the BPF ledger watches
+  bool whole_cpus = false;         // the session traces every task on its CPUs
+  bool snapshots = false;          // the rings are overwritten, and saved only by kSnapshot
+  bool pipe = false;               // the recorder writes to a pipe
+  std::vector<Birth> births;       // of tasks 1, 2 and so on; any more are threads
 
   [[nodiscard]] std::vector<Walk> walks() const {
     std::vector<Walk> all;
@@ -50,6 +96,28 @@ struct Refusal {
   std::string message;        // a part of what it prints
 };
 
+// What must be left of a session that is made to lose trace.
+struct Loss {
+  std::uint32_t least_walks = 0;  // whole ones
+  bool keeps_last = false;        // the last walk is among them
+
+  // How the loss may be flagged: "truncated", "partial", "collision", "overflow" or
+  // "sink-wrapped". One of them must show, and no other AUX flag may.
+  std::vector<std::string> flags;
+  bool stops = false;  // a truncated record is its ring's last
+};
+
+// An address filter, by the workload's symbols: a range, or a start and a stop.
+struct Filter {
+  std::string range;
+  std::string start;
+  std::string stop;
+};
+
+// Further ways to have perf show a capture. judge/views.hpp has their commands.
+constexpr std::string_view kViews[] = {"every-branch", "instructions", "branch-stacks", "timeless",
+                                       "report-cpu",   "dump",         "inject"};
+
 struct Expected {
   std::string golden;
   CpuSet described_cpus;  // those that the capture's metadata must list
@@ -58,6 +126,21 @@ struct Expected {
   std::vector<std::string> driver_errors;  // phrases that the drivers may rightly log as errors
   std::optional<Refusal> record_refusal;
   std::optional<Refusal> mixed_queue_refusal;  // of a copy with both formats in one queue
+
+  bool kernel_only = false;
+  bool kernel_code = false;  // the capture holds the kernel's image, and its trace must decode
+  std::optional<Loss> loss;
+  std::optional<Filter> filter;
+  std::vector<std::string> views;
+  std::vector<std::string> reaches;  // driver functions that the ledger must see called
+  std::uint64_t least_records = 0;   // of a PMU other than CoreSight's
+};
+
+// A recording beside or after the scenario's own. Its plan has the same steps, but says for itself
+// which walks are traced.
+struct Session {
+  Plan plan;
+  Expected expected;
 };
 
 }  // namespace auxrig::runfolder
