@@ -186,6 +186,7 @@ class Indexer {
     while (cursor.rest().size() >= sizeof(std::uint64_t)) info.words.push_back(cursor.u64());
     capture_.aux_info = info;
     if (info.kind == AuxKind::kCoreSight) capture_.coresight = parse_coresight(info);
+    capture_.aux_info->pmu_type = parse_pmu_type(info);
   }
 
   void add_hardware_id(const Record& record) {
@@ -247,6 +248,22 @@ class Indexer {
   std::uint64_t event_ids_ = 0;
 };
 
+void identify_type_7(Capture& capture) {
+  const std::string pmu = capture.aux_pmu();
+  if (!pmu.starts_with("hisi_pmcu")) {
+    capture.aux_info->kind = pmu == "vpa_dtl" ? AuxKind::kVpaDtl : AuxKind::kUnnamedType7;
+    return;
+  }
+  const auto first = std::ranges::find_if(
+      capture.chunks, [](const AuxChunk& chunk) { return !chunk.bytes.empty(); });
+  if (first == capture.chunks.end()) return;
+  try {
+    capture.pmcu = parse_pmcu_header(*first);
+  } catch (const Malformed& error) {
+    capture.damage.push_back({first->file_offset, std::string("bad PMCU header: ") + error.what()});
+  }
+}
+
 Capture index(Container container) {
   Capture capture{std::move(container)};
   capture.attributes = capture.container.attributes();
@@ -258,6 +275,7 @@ Capture index(Container container) {
     throw BadInput(capture.name() + ": " + limit.what());
   }
   read_features(capture);
+  if (capture.aux_kind() == AuxKind::kHisiPmcu) identify_type_7(capture);
   if (capture.attributes.empty() && capture.damage.empty()) {
     capture.damage.push_back({sizeof(PipeHeader), "the capture describes no event"});
   }
@@ -281,6 +299,31 @@ std::uint64_t Capture::aux_bytes() const {
   std::uint64_t total = 0;
   for (const AuxChunk& chunk : chunks) total += chunk.bytes.size();
   return total;
+}
+
+const Attribute* Capture::aux_event() const {
+  const auto found = std::ranges::find_if(attributes, [&](const Attribute& attribute) {
+    return aux_info && attribute.head.type == aux_info->pmu_type;
+  });
+  return found == attributes.end() ? nullptr : &*found;
+}
+
+std::string Capture::aux_pmu() const {
+  if (!aux_info || !aux_info->pmu_type) return {};
+  const auto named = provenance.pmu_names.find(*aux_info->pmu_type);
+  if (named != provenance.pmu_names.end()) return named->second;
+  const Attribute* event = aux_event();
+  if (event == nullptr) return {};
+  const auto index = static_cast<std::size_t>(event - attributes.data());
+  if (index >= provenance.event_names.size()) return {};
+  const std::string& spelling = provenance.event_names[index];
+  return spelling.substr(0, spelling.find('/'));
+}
+
+std::uint64_t Attribute::config(int which) const {
+  constexpr std::array<std::size_t, 3> kOffsets = {56, 64, 128};
+  const std::size_t offset = kOffsets.at(which - 1);
+  return offset + sizeof(std::uint64_t) <= bytes.size() ? Cursor(bytes.subspan(offset)).u64() : 0;
 }
 
 std::uint64_t Clock::nanoseconds(std::uint64_t ticks) const {

@@ -7,6 +7,7 @@
 
 #include "capture/container.hpp"
 #include "capture/coresight.hpp"
+#include "capture/pmus.hpp"
 #include "capture/records.hpp"
 
 namespace auxrig::capture {
@@ -21,7 +22,8 @@ struct Provenance {
   std::string kernel;
   std::string arch;
   std::vector<std::string> command;
-  std::vector<std::string> event_names;  // in the order of the attributes
+  std::vector<std::string> event_names;            // in the order of the attributes
+  std::map<std::uint32_t, std::string> pmu_names;  // by an attribute's type
 };
 
 // Each table is in file order.
@@ -35,6 +37,8 @@ struct Capture {
   [[nodiscard]] AuxKind aux_kind() const { return aux_info ? aux_info->kind : AuxKind::kNone; }
   [[nodiscard]] std::uint64_t count(RecordType type) const;
   [[nodiscard]] std::uint64_t aux_bytes() const;
+  [[nodiscard]] const Attribute* aux_event() const;  // of SPE, PTT or PMCU; may be nullptr
+  [[nodiscard]] std::string aux_pmu() const;         // its PMU's name, if the capture has it
 
   Container container;  // container.walk() visits every record
   std::vector<Damage> damage;
@@ -48,6 +52,7 @@ struct Capture {
 
   std::optional<AuxInfo> aux_info;
   std::optional<CoreSightMetadata> coresight;
+  std::optional<PmcuHeader> pmcu;
   std::vector<AuxRecord> aux_records;
   std::vector<AuxChunk> chunks;
   std::vector<HardwareId> hardware_ids;

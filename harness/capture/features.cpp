@@ -28,6 +28,13 @@ void read_event_names(Cursor cursor, Provenance& provenance) {
   }
 }
 
+void read_pmu_names(Cursor cursor, Provenance& provenance) {
+  for (std::uint32_t left = cursor.u32(); left > 0; --left) {
+    const std::uint32_t type = cursor.u32();
+    provenance.pmu_names[type] = read_string(cursor);
+  }
+}
+
 void read_feature(Feature feature, Cursor cursor, Capture& capture) {
   Provenance& provenance = capture.provenance;
   switch (feature) {
@@ -35,6 +42,8 @@ void read_feature(Feature feature, Cursor cursor, Capture& capture) {
       return read_build_ids(cursor, capture);
     case Feature::kEventNames:
       return read_event_names(cursor, provenance);
+    case Feature::kPmuNames:
+      return read_pmu_names(cursor, provenance);
     case Feature::kHostname:
       provenance.host = read_string(cursor);
       return;

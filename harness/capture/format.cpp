@@ -16,7 +16,8 @@ constexpr std::array kRecorderRecords = {
     "STAT_ROUND", "EVENT_UPDATE", "TIME_CONV", "FEATURE", "COMPRESSED", "FINISHED_INIT",
     "COMPRESSED2"};
 constexpr std::array kAuxKinds = {
-    "none", "Intel PT", "Intel BTS", "CoreSight", "Arm SPE", "s390 CPU-MF", "HiSilicon PTT"};
+    "none", "Intel PT", "Intel BTS", "CoreSight", "Arm SPE", "s390 CPU-MF", "HiSilicon PTT",
+    "HiSilicon PMCU"};
 // clang-format on
 
 }  // namespace
@@ -31,6 +32,8 @@ std::string name(RecordType type) {
 }
 
 std::string name(AuxKind kind) {
+  if (kind == AuxKind::kVpaDtl) return "PowerPC VPA DTL";
+  if (kind == AuxKind::kUnnamedType7) return "type 7 (its PMU is not named as PMCU or VPA DTL)";
   const auto value = static_cast<std::uint32_t>(kind);
   return value < kAuxKinds.size() ? kAuxKinds[value] : fmt::format("type {}", value);
 }

@@ -100,6 +100,7 @@ enum class Feature : std::uint32_t {
   kArch = 6,
   kCommandLine = 11,
   kEventNames = 12,
+  kPmuNames = 16,
   kAuxtraceIndex = 18,
   kDirectory = 24,
   kCompressed = 27,
@@ -114,6 +115,11 @@ enum class AuxKind : std::uint32_t {
   kArmSpe = 4,
   kS390 = 5,
   kHisiPtt = 6,
+  kHisiPmcu = 7,
+  // Mainline gave 7 to PowerPC after PMCU's RFC had taken it. No file holds these two values: the
+  // reader chooses one if the PMU's name is not PMCU's.
+  kVpaDtl = 0xffff'fffe,
+  kUnnamedType7 = 0xffff'ffff,
 };
 std::string name(AuxKind kind);  // "CoreSight", "Intel PT"
 

@@ -43,6 +43,9 @@ struct Attribute {
   AttrHead head;
   Bytes bytes;  // all of perf_event_attr
   std::vector<std::uint64_t> ids;
+
+  // config1, config2 or config3. It is 0 if the attribute is older than the field.
+  [[nodiscard]] std::uint64_t config(int which) const;
 };
 
 // PERF_RECORD_AUX: the driver has put `size` bytes in the AUX ring.
@@ -96,7 +99,8 @@ struct Lost : Stamp {
 struct AuxInfo {
   std::uint64_t file_offset = 0;
   AuxKind kind = AuxKind::kNone;
-  std::vector<std::uint64_t> words;  // their meaning depends on the kind
+  std::vector<std::uint64_t> words;       // their meaning depends on the kind
+  std::optional<std::uint32_t> pmu_type;  // of SPE, PTT and PMCU
 };
 
 // PERF_RECORD_TIME_CONV: from the architected counter to the time on records.

@@ -24,6 +24,7 @@ struct Totals {
   std::uint64_t branches = 0;
   std::uint64_t exceptions = 0;
   std::uint64_t gaps = 0;
+  std::uint64_t records = 0;  // SPE's records, PTT's entries or PMCU's whole samples
 };
 
 // Why the capture has nothing that auxrig can decode, or nothing if it has.

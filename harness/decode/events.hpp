@@ -88,8 +88,19 @@ struct Gap {
 
 struct Packet {
   capture::Bytes bytes;
-  std::string_view text;  // as OpenCSD describes it
+  std::string_view text;  // as OpenCSD describes it, or perf for SPE
 };
+
+// What the other PMUs write. Each is defined in its decoder's folder.
+namespace spe {
+struct Record;
+}
+namespace ptt {
+struct Entry;
+}
+namespace pmcu {
+struct Reading;
+}
 
 // Events come on the caller's thread, fragment by fragment, and in order within each stream.
 // Streams that share a formatted fragment alternate in blocks; inspect/branch_log.hpp puts a
@@ -106,6 +117,10 @@ class Listener {
   virtual void on_timestamp(const Origin& /*origin*/) {}  // its value is origin.time
   virtual void on_gap(const Origin& /*origin*/, const Gap& /*gap*/) {}
   virtual void on_packet(const Origin& /*origin*/, const Packet& /*packet*/) {}
+
+  virtual void on_spe(const Origin& /*origin*/, const spe::Record& /*record*/) {}
+  virtual void on_ptt(const Origin& /*origin*/, const ptt::Entry& /*entry*/) {}
+  virtual void on_pmcu(const Origin& /*origin*/, const pmcu::Reading& /*reading*/) {}
 };
 
 }  // namespace auxrig::decode
