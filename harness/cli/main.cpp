@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 
 #include "cli/commands.hpp"
@@ -63,4 +64,10 @@ Exit run(int argc, char** argv) {
 }  // namespace
 }  // namespace auxrig::cli
 
-int main(int argc, char** argv) { return static_cast<int>(auxrig::cli::run(argc, argv)); }
+int main(int argc, char** argv) {
+  const int exit = static_cast<int>(auxrig::cli::run(argc, argv));
+  // Decided here, so that even a usage error follows `git bisect run`: it aborts the bisect, while
+  // a run with no verdict skips the commit.
+  constexpr int kForBisect[] = {0, 1, 128, 125, 125};
+  return std::count(argv, argv + argc, std::string_view("--bisect")) > 0 ? kForBisect[exit] : exit;
+}

@@ -44,6 +44,14 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::string replace_all(std::string text, std::string_view word, std::string_view replacement) {
+  for (auto at = text.find(word); at != std::string::npos;
+       at = text.find(word, at + replacement.size())) {
+    text.replace(at, word.size(), replacement);
+  }
+  return text;
+}
+
 std::string printable(std::string_view text) {
   std::string safe;
   for (const unsigned char byte : text) {

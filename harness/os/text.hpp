@@ -13,6 +13,8 @@ std::string_view trim(std::string_view text);
 // The non-empty pieces of `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+std::string replace_all(std::string text, std::string_view word, std::string_view replacement);
+
 // Escapes control characters other than newline and tab, so text cannot drive a terminal.
 std::string printable(std::string_view text);
 

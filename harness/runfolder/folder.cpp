@@ -64,13 +64,15 @@ AUXRIG_JSON(Expected, golden, described_cpus, timestamps, user_only, driver_erro
             mixed_queue_refusal, kernel_only, kernel_code, loss, filter, views, reaches,
             least_records)
 AUXRIG_JSON(Session, plan, expected)
-AUXRIG_JSON(TraceCpu, unit, sink_kind, sink, timestamps, context_ids, features, source, sinks)
+AUXRIG_JSON(TraceCpu, unit, sink_kind, sink, timestamps, context_ids, features, source, sinks,
+            links)
 AUXRIG_JSON(Sink, kind, bytes)
 AUXRIG_JSON(Pmu, kind, name, cpus)
 AUXRIG_JSON(DeclaredDevice, name, driver, sysfs_part)
 AUXRIG_JSON(Machine, name, cpus, devices, expected_taint, sinks, pmus, kernel_level, emulated,
             planted_faults, privileged, may_disrupt)
-AUXRIG_JSON(Software, stock_kernel, stock_perf, kernel_version, perf_version)
+AUXRIG_JSON(Software, stock_kernel, stock_perf, kernel_version, perf_version, qemu_version,
+            kernel_patched, perf_patched)
 AUXRIG_JSON(Case, name, about, tags, replay, software, machine, skip, plan, expected, sessions)
 AUXRIG_JSON(WalkReport, tid, cpu, began, ended, window_address)
 AUXRIG_JSON(Manifest, complete, record_command, record_status, record_hung, unfinished, walks,

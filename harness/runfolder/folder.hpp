@@ -23,6 +23,9 @@ struct Software {
   std::string stock_perf;    // the stock kernel that this perf came with; likewise
   std::string kernel_version;
   std::string perf_version;
+  std::string qemu_version;     // empty on a real board
+  bool kernel_patched = false;  // the stock kernel, with the user's patches
+  bool perf_patched = false;
 };
 
 // case.json, written before the run.

@@ -22,6 +22,7 @@ struct TraceCpu {
   std::set<std::string> features;
   std::string source;              // the trace unit's name
   std::vector<std::string> sinks;  // every sink that its trace can reach, the nearest first
+  std::vector<std::string> links;  // the devices on the way to its default sink, in order
 
   [[nodiscard]] bool raw() const { return sink_kind == "trbe"; }
 };
