@@ -1,0 +1,219 @@
+#include <algorithm>
+#include <array>
+
+#include "os/text.hpp"
+#include "survey/parts.hpp"
+#include "survey/sysfs.hpp"
+
+namespace auxrig::survey {
+namespace {
+
+using Pair = std::pair<std::string_view, std::string_view>;
+
+constexpr std::array<Pair, 4> kKindOfPrefix{
+    {{"tmc_etr", "etr"}, {"tmc_etf", "etf"}, {"tmc_etb", "etb"}, {"ultra_smb", "smb"}}};
+
+// A part of a `compatible` string, an ACPI ID or a platform device's name. The first match counts.
+constexpr std::array<Pair, 32> kModuleOfDescription{{
+    {"arm,coresight-etm4x", "coresight-etm4x"},
+    {"arm,embedded-trace-extension", "coresight-etm4x"},
+    {"ARMHC500", "coresight-etm4x"},
+    {"arm,trace-buffer-extension", "coresight-trbe"},
+    {"arm,trbe", "coresight-trbe"},
+    {"arm,coresight-dynamic-funnel", "coresight-funnel"},
+    {"arm,coresight-static-funnel", "coresight-funnel"},
+    {"arm,coresight-funnel", "coresight-funnel"},
+    {"ARMHC9FE", "coresight-funnel"},
+    {"ARMHC9FF", "coresight-funnel"},
+    {"arm,coresight-dynamic-replicator", "coresight-replicator"},
+    {"arm,coresight-static-replicator", "coresight-replicator"},
+    {"arm,coresight-replicator", "coresight-replicator"},
+    {"ARMHC985", "coresight-replicator"},
+    {"ARMHC98D", "coresight-replicator"},
+    {"arm,coresight-tmc", "coresight-tmc"},
+    {"ARMHC501", "coresight-tmc"},
+    {"ARMHC97C", "coresight-tmc"},
+    {"arm,coresight-etb10", "coresight-etb10"},
+    {"arm,coresight-catu", "coresight-catu"},
+    {"ARMHC9CA", "coresight-catu"},
+    {"arm,coresight-tpiu", "coresight-tpiu"},
+    {"ARMHC979", "coresight-tpiu"},
+    {"arm,coresight-stm", "coresight-stm"},
+    {"ARMHC502", "coresight-stm"},
+    {"arm,coresight-cti", "coresight-cti"},
+    {"qcom,coresight-tpda", "coresight-tpda"},
+    {"HISI03A1", "ultrasoc-smb"},
+    {"arm,statistical-profiling-extension", "arm_spe_pmu"},
+    {"arm,spe-v1", "arm_spe_pmu"},
+    {"pci:v000019E5d0000A12E", "hisi_ptt"},
+    {",coresight-", ""},
+}};
+
+// Only files that are safe to read: `mgmt/trctraceid`, for one, takes a trace ID.
+std::vector<std::string> files_to_read(const std::string& kind) {
+  if (kind == "etm4" || kind == "ete") {
+    return {"trcidr/trcidr0", "trcidr/trcidr1",     "trcidr/trcidr2", "trcidr/trcidr3",
+            "trcidr/trcidr4", "trcidr/trcidr5",     "trcidr/trcidr8", "mgmt/trcdevarch",
+            "mgmt/trcoslsr",  "mgmt/trcauthstatus", "ts_source"};
+  }
+  if (kind == "etr" || kind == "etf" || kind == "etb") {
+    return {"mgmt/rsz", "mgmt/rdp",        "mgmt/sts",   "mgmt/ctl", "mgmt/ffsr",
+            "mgmt/dba", "mgmt/authstatus", "mgmt/devid", "mgmt/rwp", "buffer_size"};
+  }
+  if (kind == "trbe") return {"align", "flag"};
+  if (kind == "smb") return {"mgmt/buf_size"};
+  return {};
+}
+
+std::string kind_of(const fs::path& folder) {
+  const std::string name = folder.filename();
+  const std::string_view prefix = without_number(name);
+  if (prefix == "etm") return is_there(folder / "trcidr") ? "etm4" : "etm3";
+  const auto* const known = std::ranges::find(kKindOfPrefix, prefix, &Pair::first);
+  return std::string(known == kKindOfPrefix.end() ? prefix : known->second);
+}
+
+std::string node_of(const fs::path& device) {
+  constexpr std::string_view kBase = "/devicetree/base";
+  const std::string node = real_path(device / "of_node");
+  if (const std::size_t base = node.find(kBase); base != std::string::npos) {
+    return node.substr(base + kBase.size());
+  }
+  return text_of(device / "firmware_node/path");
+}
+
+std::string driver_of(const fs::path& device) {
+  const fs::path module = real_path(device / "driver/module");
+  std::string name = (module.empty() ? real_path(device / "driver") : module).filename();
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+std::optional<Cpu> cpu_of(const fs::path& folder, const std::string& kind) {
+  const std::string name = folder.filename();
+  const std::optional<std::int64_t> cpu = kind == "trbe" || kind == "cti_cpu"
+                                              ? to_number(name.substr(without_number(name).size()))
+                                              : number_in(folder / "cpu");
+  if (!cpu || *cpu < 0 || *cpu >= kMaxCpus) return std::nullopt;
+  return Cpu{static_cast<std::uint32_t>(*cpu)};
+}
+
+// The links of `folder` that are named `prefix` and a port, with the device that each leads to.
+std::vector<std::pair<int, fs::path>> ports_of(const fs::path& folder, std::string_view prefix) {
+  std::vector<std::pair<int, fs::path>> ports;
+  for (const fs::path& link : entries_of(folder / "connections")) {
+    const std::string name = link.filename();
+    if (!name.starts_with(prefix)) continue;
+    const std::optional<std::int64_t> port = to_number(name.substr(prefix.size()));
+    if (port) ports.emplace_back(*port, real_path(link));
+  }
+  return ports;
+}
+
+std::vector<Connection> outputs_of(const fs::path& folder) {
+  std::vector<Connection> outputs;
+  for (const auto& [port, target] : ports_of(folder, "out:")) {
+    if (target.empty()) continue;
+    Connection connection{.port = port, .to = target.filename()};
+    for (const auto& [in_port, source] : ports_of(target, "in:")) {
+      if (source == folder) connection.to_port = in_port;
+    }
+    outputs.push_back(connection);
+  }
+  return outputs;
+}
+
+bool describes_trace(std::string_view compatible) {
+  return std::ranges::any_of(kModuleOfDescription,
+                             [&](const Pair& known) { return mentions(compatible, known.first); });
+}
+
+// Adds the node if it or anything under it is wanted, and says whether it did.
+bool gather(const fs::path& folder, const std::string& path, bool wanted,
+            std::vector<TreeNode>& nodes) {
+  wanted =
+      wanted || path == "/cpus" || describes_trace(bytes_of(folder / "compatible").value_or(""));
+  const std::size_t place = nodes.size();
+  nodes.push_back({.path = path.empty() ? "/" : path});
+  bool needed = wanted;
+  std::vector<fs::path> files;
+  for (const fs::path& entry : entries_of(folder)) {
+    std::error_code ignored;
+    if (!fs::is_directory(fs::symlink_status(entry, ignored))) {
+      files.push_back(entry);
+    } else if (gather(entry, path + '/' + entry.filename().string(), wanted, nodes)) {
+      needed = true;
+    }
+  }
+  if (!needed) {
+    nodes.pop_back();
+    return false;
+  }
+  for (const fs::path& file : files) {
+    if (file.filename() == "name" || file.filename() == "serial-number") continue;
+    if (auto bytes = bytes_of(file)) nodes[place].properties[file.filename()] = std::move(*bytes);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<Device> find_devices(const Options& options, const CpuSet& online) {
+  std::vector<Device> devices;
+  const std::size_t root_length = real_path(options.root / "sys").parent_path().string().size();
+  for (const fs::path& link : entries_of(options.root / "sys/bus/coresight/devices")) {
+    const fs::path folder = real_path(link);
+    if (folder.empty()) continue;
+    Device device{.name = link.filename(),
+                  .kind = kind_of(folder),
+                  .parent = folder.parent_path().filename(),
+                  .path = folder.string().substr(root_length > 1 ? root_length : 0),
+                  .node = node_of(folder.parent_path()),
+                  .driver = driver_of(folder.parent_path()),
+                  .outputs = outputs_of(folder)};
+    device.cpu = cpu_of(folder, device.kind);
+    device.is_sink =
+        is_there(folder / "enable_sink") ||
+        is_there(options.root / "sys/bus/event_source/devices/cs_etm/sinks" / device.name);
+    device.in_use = text_of(folder / (device.is_sink ? "enable_sink" : "enable_source")) == "1";
+
+    const bool excluded = std::ranges::any_of(
+        options.excluded, [&](const std::string& word) { return device.is_called(word); });
+    // The driver reads a trace unit on its own CPU, and gives rubbish if that is offline.
+    if (!excluded && (!device.cpu || online.contains(*device.cpu))) {
+      for (const std::string& file : files_to_read(device.kind)) {
+        const std::string text = text_of(folder / file);
+        // TRBE prints hexadecimal with no prefix.
+        const auto value = to_number(device.kind == "trbe" ? "0x" + text : text);
+        if (value && text != "-1") device.values[file] = *value;
+      }
+    }
+    devices.push_back(std::move(device));
+  }
+  return devices;
+}
+
+std::vector<Unbound> find_unbound(const fs::path& root) {
+  std::vector<Unbound> unbound;
+  for (const std::string_view bus : {"amba", "platform", "pci"}) {
+    for (const fs::path& device : entries_of(root / "sys/bus" / bus / "devices")) {
+      if (is_there(device / "driver")) continue;
+      const std::string description = bytes_of(device / "of_node/compatible").value_or("") +
+                                      text_of(device / "firmware_node/modalias") +
+                                      text_of(device / "modalias");
+      const auto* const known = std::ranges::find_if(
+          kModuleOfDescription, [&](const Pair& one) { return mentions(description, one.first); });
+      if (known == kModuleOfDescription.end()) continue;
+      unbound.push_back({device.filename(), node_of(device), std::string(known->second)});
+    }
+  }
+  return unbound;
+}
+
+std::vector<TreeNode> read_tree(const fs::path& root) {
+  std::vector<TreeNode> nodes;
+  gather(root / "sys/firmware/devicetree/base", "", false, nodes);
+  return nodes;
+}
+
+}  // namespace auxrig::survey
