@@ -3,21 +3,44 @@ project(auxrig VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Conventions.cmake)
 
+# Each is a folder of harness/.
+set(board_parts survey record ledger)
+set(other_parts os config capture decode inspect board runfolder scenario judge target report runner
+                doctor cli)
+
+function(add_parts)
+  cmake_parse_arguments(arg "EXCLUDE_FROM_ALL" "" "" ${ARGN})
+  foreach(part ${arg_UNPARSED_ARGUMENTS})
+    file(GLOB present CONFIGURE_DEPENDS harness/${part}/CMakeLists.txt)
+    if(present AND arg_EXCLUDE_FROM_ALL)
+      add_subdirectory(harness/${part} EXCLUDE_FROM_ALL)
+    elseif(present)
+      add_subdirectory(harness/${part})
+    endif()
+  endforeach()
+endfunction()
+
 # What runs on the machine under test. cmake/Arm64.cmake configures this as a build of its own.
+# The rest of the harness is built there only for the bundle.
 if(CMAKE_CROSSCOMPILING)
   include(cmake/Arm64Dependencies.cmake)
-  foreach(part harness/os harness/runfolder harness/agent harness/target/init fixtures/workloads)
-    add_subdirectory(${part})
-  endforeach()
+  add_parts(${other_parts} EXCLUDE_FROM_ALL)
+  if(NOT sysroot)
+    list(REMOVE_ITEM board_parts ledger)
+  endif()
+  add_parts(${board_parts} agent target/init)
+  add_subdirectory(fixtures/workloads)
   return()
 endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Arm64.cmake)
 
-foreach(part os config capture decode inspect board runfolder scenario judge target report runner cli)
-  add_subdirectory(harness/${part})
-endforeach()
+add_parts(${board_parts} ${other_parts})
+file(GLOB python CONFIGURE_DEPENDS py/CMakeLists.txt)
+if(python)
+  add_subdirectory(py)
+endif()
 
 enable_testing()
 add_subdirectory(tests)

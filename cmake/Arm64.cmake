@@ -1,20 +1,26 @@
-# The target `arm64` builds this project again with the cross compiler, into arm64/.
+# The target `arm64` builds the programs that run on a board, statically, into arm64/.
 include(ExternalProject)
 
-find_program(AUXRIG_ARM64_CC aarch64-linux-gnu-gcc)
-find_program(AUXRIG_ARM64_CXX aarch64-linux-gnu-g++)
+if(CMAKE_HOST_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(native_cc gcc)
+  set(native_cxx g++)
+endif()
+find_program(AUXRIG_ARM64_CC NAMES aarch64-linux-gnu-gcc ${native_cc})
+find_program(AUXRIG_ARM64_CXX NAMES aarch64-linux-gnu-g++ ${native_cxx})
 if(NOT AUXRIG_ARM64_CC OR NOT AUXRIG_ARM64_CXX)
   message(FATAL_ERROR "No arm64 cross compiler: on Debian, apt install g++-aarch64-linux-gnu; "
                       "elsewhere, set AUXRIG_ARM64_CC and AUXRIG_ARM64_CXX")
 endif()
+set(AUXRIG_ARM64_SYSROOT "" CACHE PATH "include/ and lib/ of static arm64 libraries, not Debian's")
 
-# The cross build shares two header-only libraries with the host, and none of its other headers.
-find_path(FMT_HEADERS fmt/core.h REQUIRED)
-find_path(JSON_HEADERS nlohmann/json.hpp REQUIRED)
+# That build shares the header-only libraries with the host, and none of its other headers.
 set(arm64_dir ${CMAKE_BINARY_DIR}/arm64)
 file(MAKE_DIRECTORY ${arm64_dir}/include)
-file(CREATE_LINK ${FMT_HEADERS}/fmt ${arm64_dir}/include/fmt SYMBOLIC)
-file(CREATE_LINK ${JSON_HEADERS}/nlohmann ${arm64_dir}/include/nlohmann SYMBOLIC)
+foreach(header fmt/core.h nlohmann/json.hpp CLI/CLI.hpp toml++/toml.h)
+  cmake_path(GET header PARENT_PATH library)
+  find_path(HEADERS_OF_${library} ${header} REQUIRED)
+  file(CREATE_LINK ${HEADERS_OF_${library}}/${library} ${arm64_dir}/include/${library} SYMBOLIC)
+endforeach()
 
 # The inner build knows its own dependencies, so it is always asked.
 ExternalProject_Add(arm64
@@ -22,5 +28,6 @@ ExternalProject_Add(arm64
   BINARY_DIR ${arm64_dir}
   CMAKE_ARGS --toolchain ${PROJECT_SOURCE_DIR}/cmake/Arm64Toolchain.cmake --log-level=WARNING
              -DAUXRIG_ARM64_CC=${AUXRIG_ARM64_CC} -DAUXRIG_ARM64_CXX=${AUXRIG_ARM64_CXX}
+             -DAUXRIG_ARM64_SYSROOT=${AUXRIG_ARM64_SYSROOT}
   BUILD_ALWAYS ON
   INSTALL_COMMAND "")

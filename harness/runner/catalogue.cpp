@@ -55,7 +55,7 @@ scenario::Known known_names() {
 
 class Catalogue {
  public:
-  explicit Catalogue(std::string board) : board_(std::move(board)) {}
+  explicit Catalogue(std::optional<Board> only) : only_(std::move(only)) {}
 
   void add(const fs::path& file) {
     const fs::path real = fs::weakly_canonical(file);
@@ -66,34 +66,29 @@ class Catalogue {
                                  file.string(), owner->second.string()));
     }
     const auto loaded = std::make_shared<scenario::Scenario>(scenario::load_scenario(file, known_));
-    for (const std::string& name : board_.empty() ? loaded->boards : Words{board_}) {
-      const std::shared_ptr<const board::Spec> spec = board_named(name);
-      const runfolder::Machine machine = machine_of(*spec);
-      for (const scenario::Variant& variant : loaded->variants) {
-        Job& job = jobs.emplace_back(Job{loaded, spec, plan_case(*loaded, variant, machine)});
-        if (loaded->is_quick(variant, board_.empty() ? name : ""))
-          job.planned.tags.emplace_back("quick");
-      }
+    if (only_) return add(loaded, *only_, "");
+    for (const std::string& name : loaded->boards) {
+      if (!boards_.contains(name)) boards_[name] = virtual_board(name);
+      add(loaded, boards_[name], name);
     }
   }
 
   std::vector<Job> jobs;
 
  private:
-  std::shared_ptr<const board::Spec> board_named(const std::string& name) {
-    auto& spec = specs_[name];
-    if (!spec) spec = std::make_shared<board::Spec>(board::load_spec(target::find_board(name)));
-    if (!scenario::is_name_part(spec->name)) {
-      throw BadInput(spec->file.string() +
-                     ": a board's name may hold only letters, digits, '_' and '-'");
+  void add(const std::shared_ptr<const scenario::Scenario>& loaded, const Board& board,
+           const std::string& listed_as) {
+    for (const scenario::Variant& variant : loaded->variants) {
+      Job& job =
+          jobs.emplace_back(Job{loaded, board.spec, plan_case(*loaded, variant, board.machine)});
+      if (loaded->is_quick(variant, listed_as)) job.planned.tags.emplace_back("quick");
     }
-    return spec;
   }
 
-  const std::string board_;
+  const std::optional<Board> only_;
   const scenario::Known known_ = known_names();
   std::map<std::string, fs::path> files_;
-  std::map<std::string, std::shared_ptr<const board::Spec>> specs_;
+  std::map<std::string, Board> boards_;
 };
 
 bool is_file(const std::string& glob) { return glob.ends_with(".toml"); }
@@ -136,8 +131,18 @@ void refuse_what_selects_nothing(const Selection& selection, const std::vector<J
 
 fs::path fixtures_dir() { return target::source_root() / "fixtures"; }
 
-std::vector<Job> select_jobs(const Selection& selection) {
-  Catalogue catalogue(selection.board);
+Board virtual_board(const std::string& name) {
+  const auto spec = std::make_shared<board::Spec>(board::load_spec(target::find_board(name)));
+  if (!scenario::is_name_part(spec->name)) {
+    throw BadInput(spec->file.string() +
+                   ": a board's name may hold only letters, digits, '_' and '-'");
+  }
+  return {spec, machine_of(*spec)};
+}
+
+std::vector<Job> select_jobs(const Selection& selection, std::optional<Board> only) {
+  if (!only && !selection.board.empty()) only = virtual_board(selection.board);
+  Catalogue catalogue(std::move(only));
   if (selection.globs.empty() || !std::ranges::all_of(selection.globs, is_file)) {
     const fs::path folder =
         selection.scenarios.empty() ? fixtures_dir() / "scenarios" : selection.scenarios;

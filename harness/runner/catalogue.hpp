@@ -17,19 +17,31 @@ struct Selection {
   bool all = false;
   std::string board;   // a name or file, in place of each scenario's own boards
   fs::path scenarios;  // a folder or file, in place of the shipped folder
+
+  std::string recorder;  // "perf" or "native"; empty for perf, where the board has one
+  bool ledger = false;
+};
+
+struct Board {
+  std::shared_ptr<const board::Spec> spec;  // null for a real board
+  runfolder::Machine machine;
 };
 
 // One result to be had: a variant of a scenario on a board.
 struct Job {
   std::shared_ptr<const scenario::Scenario> scenario;
-  std::shared_ptr<const board::Spec> board;
+  std::shared_ptr<const board::Spec> board;  // null for a real board
   runfolder::Case planned;
 };
 
 fs::path fixtures_dir();
 
+// By its name or file. Throws BadInput.
+Board virtual_board(const std::string& name);
+
 // A result must match one glob and one tag, of those given. With none of either, it is `quick`.
 // Throws BadInput for a wrong file, and for a glob or tag that selects nothing.
-std::vector<Job> select_jobs(const Selection& selection);
+// With `only`, every scenario is planned for that board in place of its own.
+std::vector<Job> select_jobs(const Selection& selection, std::optional<Board> only = {});
 
 }  // namespace auxrig::runner

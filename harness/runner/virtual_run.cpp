@@ -23,14 +23,14 @@ void load_drivers(const VirtualRun& run, target::VirtualBoard& board) {
 
 void record(const VirtualRun& run, target::VirtualBoard& board, const runfolder::Folder& folder,
             const runfolder::Folder& guest) {
-  const std::string agent = "/auxrig/agent";
-  const std::string workloads = "/auxrig/workloads";
-  const std::string workload = folder.read_case().plan.workload;
+  const fs::path home = guest.path().parent_path();
   load_drivers(run, board);
-  board.put(target::arm64_dir() / "auxrig-agent", agent);
-  board.put(target::arm64_dir() / "workloads" / workload, fs::path(workloads) / workload);
+  for (const fs::path& program : programs_for(folder.read_case())) {
+    board.put(target::arm64_dir() / program, home / program);
+  }
   board.put(folder.case_file(), guest.case_file());
-  const Output output = board.run({agent, guest.path(), workloads}, run.timeout);
+  const Output output =
+      board.run({home / "auxrig-agent", guest.path(), home / "workloads"}, run.timeout);
   board.fetch(guest.path(), folder.path());
   if (output.status && !output.status->ok()) {
     throw CannotRun(fmt::format("the agent {}: {}", output.status->describe(), trim(output.err)));
@@ -46,11 +46,11 @@ void attempt(const VirtualRun& run, const runfolder::Folder& folder, runfolder::
         run.spec, run.kernel,
         {.output = folder.path(), .truth = board::Truth::kUser, .progress = run.progress});
     record(run, board, folder, guest);
-    if (!host_perf)
+    if (!host_perf && run.choice.decode_with_perf)
       run_perf_script(board_decoder(board, guest, run.timeout), folder, expected, ending);
     board.stop();
   }
-  if (host_perf)
+  if (host_perf && run.choice.decode_with_perf)
     run_perf_script(host_decoder(*host_perf, folder, run.timeout), folder, expected, ending);
 }
 
@@ -76,6 +76,27 @@ void run_on_virtual_board(const VirtualRun& run, const runfolder::Folder& folder
   }
   ending.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   folder.write(ending);
+}
+
+survey::Survey survey_virtual_board(const VirtualRun& run) {
+  const TempDir logs;
+  try {
+    target::VirtualBoard board(run.spec, run.kernel,
+                               {.output = logs.path(), .progress = run.progress});
+    load_drivers(run, board);
+    board.put(target::arm64_dir() / survey::kProgram, fs::path("/auxrig") / survey::kProgram);
+    const Output output = board.run(survey_command("/auxrig", run.choice), run.timeout);
+    board.stop();
+    if (output.status && output.status->ok())
+      return survey::parse_survey(output.out, run.spec.name);
+    throw CannotRun(fmt::format("the survey of {} {}: {}", run.spec.name,
+                                output.status ? output.status->describe() : "timed out",
+                                trim(output.err)));
+  } catch (const target::BoardLost& lost) {
+    throw CannotRun(fmt::format("{}\n{}", lost.what(), read_file(logs.path() / "console.log")));
+  } catch (const target::GuestError& error) {
+    throw CannotRun(fmt::format("on the board: {}", error.what()));
+  }
 }
 
 }  // namespace auxrig::runner

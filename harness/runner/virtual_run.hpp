@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "runfolder/folder.hpp"
+#include "runner/site.hpp"
 #include "target/virtual_board.hpp"
 
 namespace auxrig::runner {
@@ -13,9 +14,13 @@ struct VirtualRun {
   const target::Kernel& kernel;
   std::chrono::seconds timeout;  // for the agent, and again for perf script
   target::Progress progress;
+  SiteChoice choice;
 };
 
 // The folder must hold the case. Whatever befalls the board goes into the folder's ending.
 void run_on_virtual_board(const VirtualRun& run, const runfolder::Folder& folder);
+
+// What the board shows once the drivers are loaded. Throws CannotRun.
+survey::Survey survey_virtual_board(const VirtualRun& run);
 
 }  // namespace auxrig::runner

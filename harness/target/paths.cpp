@@ -9,6 +9,7 @@
 
 namespace auxrig::target {
 
+fs::path program() { return build_dir() / "auxrig"; }
 fs::path source_root() { return AUXRIG_SOURCE_DIR; }
 fs::path build_dir() { return AUXRIG_BUILD_DIR; }
 fs::path arm64_dir() { return build_dir() / "arm64"; }

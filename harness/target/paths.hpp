@@ -5,6 +5,7 @@
 
 namespace auxrig::target {
 
+fs::path program();      // auxrig itself
 fs::path source_root();  // holds fixtures/, golden/ and provision/
 fs::path build_dir();    // holds auxrig and the board's model library
 fs::path arm64_dir();    // holds what is cross-built: auxrig-init, auxrig-agent, the workloads

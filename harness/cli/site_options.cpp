@@ -1,0 +1,24 @@
+#include "cli/site_options.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace auxrig::cli {
+
+void add_site_options(CLI::App& command, runner::SiteChoice& choice) {
+  add_kernel_options(command, choice.kernel);
+  const auto not_empty = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+  CLI::Option* local = command.add_flag("--local", choice.local, "Use this machine as the board");
+  command.add_option("--ssh", choice.ssh, "Use the board that `ssh HOST` reaches")
+      ->type_name("HOST")
+      ->check(not_empty)
+      ->excludes(local);
+  command.add_option("--board-name", choice.board_name, "A real board's name in results")
+      ->type_name("NAME");
+  command
+      .add_option("--profile", choice.profile, "Fail if a real board lacks any of this hardware")
+      ->type_name("FILE");
+  command.add_flag("--allow-disruptive", choice.allow_disruptive,
+                   "Allow CPU hotplug and module reloads on a real board");
+}
+
+}  // namespace auxrig::cli

@@ -1,0 +1,83 @@
+// Where scenarios run: on virtual boards, on this machine, or on one that ssh reaches.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runner/catalogue.hpp"
+#include "survey/survey.hpp"
+#include "target/provision.hpp"
+
+namespace auxrig::runner {
+
+// What the user asked for. With neither `local` nor `ssh`, it is the virtual boards.
+struct SiteChoice {
+  target::KernelChoice kernel;  // on a real board, only its perf may be chosen
+
+  bool local = false;
+  std::string ssh;         // a destination, as ssh takes it
+  std::string board_name;  // in result names; by default the profile's, or else the host's name
+  fs::path profile;        // the hardware that the board must have
+  bool allow_disruptive = false;
+
+  std::vector<std::string> excluded;  // devices whose registers a survey must not read
+  bool decode_with_perf = true;
+
+  [[nodiscard]] bool real() const { return local || !ssh.empty(); }
+};
+
+// Methods throw BadInput for a wrong choice, and CannotRun if the site cannot be used (any more).
+class Site {
+ public:
+  Site() = default;
+  Site(const Site&) = delete;
+  Site& operator=(const Site&) = delete;
+  virtual ~Site() = default;
+
+  // A virtual board by its name or file. A real site has one board, and takes no name.
+  virtual Board board(const std::string& name) = 0;
+
+  // The jobs that a selection stands for here. Fetches and boots nothing.
+  virtual std::vector<Job> plan(const Selection& selection) = 0;
+
+  // Fills in the case's software, and skips it if this site lacks what its plan uses. On a board
+  // with no perf, the native recorder takes over. Fetches what run() will need.
+  virtual void prepare(Job& job) = 0;
+
+  // Runs the case that the folder holds, which may differ from the job's, on the job's board.
+  // Whatever befalls the board meanwhile goes into the folder's ending. If a real board was lost
+  // before and has not come back, throws CannotRun and leaves the folder as it is.
+  // The timeout is for the agent, and again for each decode; zero makes it grow with the board.
+  virtual void run(const Job& job, const runfolder::Folder& folder,
+                   std::chrono::seconds timeout) = 0;
+
+  // What the board's sysfs shows now. A virtual board has its trace drivers loaded first.
+  virtual survey::Survey survey(const Board& board) = 0;
+
+  [[nodiscard]] virtual bool has_perf() = 0;
+
+  // Whether several threads may call run() at once. No other method may be called so.
+  [[nodiscard]] virtual bool concurrent() const = 0;
+
+  // The flags that choose this site again, for a replay command. --board is not among them.
+  [[nodiscard]] virtual std::vector<std::string> flags() const = 0;
+};
+
+// Does no slow work until the site is used. `progress` is called from the threads that call run().
+std::unique_ptr<Site> open_site(const SiteChoice& choice, target::Progress progress);
+
+// The timeout that run() uses when it is given `wanted`.
+std::chrono::seconds timeout_for(const runfolder::Machine& machine, std::chrono::seconds wanted);
+
+// The files of target::arm64_dir(), by relative path, that the agent needs for a case.
+std::vector<fs::path> programs_for(const runfolder::Case& planned);
+
+// The command line of the survey program, which lies in `folder`.
+std::vector<std::string> survey_command(const fs::path& folder, const SiteChoice& choice);
+
+// Adds `flag` and its value, made absolute if it is a file. Adds nothing for an empty value.
+void pass_on(std::vector<std::string>& argv, const char* flag, const fs::path& value);
+
+}  // namespace auxrig::runner
