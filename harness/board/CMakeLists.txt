@@ -1,13 +1,13 @@
-auxrig_library(board_spec SOURCES device_tree.cpp launch.cpp layout.cpp spec.cpp LINKS auxrig::config)
+# A peripheral has a folder of its own. Its *spec.cpp reads the board file, and the rest is model.
+file(GLOB spec_sources CONFIGURE_DEPENDS *.cpp */*spec.cpp)
+list(FILTER spec_sources EXCLUDE REGEX "/board/log\\.cpp$")
+file(GLOB model_sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER model_sources EXCLUDE REGEX "(spec|/model/library)\\.cpp$")
+
+auxrig_library(board_spec SOURCES ${spec_sources} LINKS auxrig::config)
 auxrig_library(board_log SOURCES log.cpp LINKS auxrig::os)
 
-auxrig_library(board_hardware HOT
-  SOURCES
-    model/a64.cpp model/board.cpp model/component.cpp model/core.cpp model/etr.cpp
-    model/flat_tree.cpp model/formatter.cpp model/funnel.cpp model/journal.cpp
-    model/packet_writer.cpp model/trace_unit.cpp model/tracer.cpp model/trbe.cpp
-    model/truth_writer.cpp
-  LINKS auxrig::board_spec ${FDT_LIBRARY})
+auxrig_library(board_hardware HOT SOURCES ${model_sources} LINKS auxrig::board_spec ${FDT_LIBRARY})
 # Lets the calls made for every block be inlined, though the code ends up in a shared library.
 target_compile_options(auxrig_board_hardware PRIVATE -fvisibility=hidden)
 

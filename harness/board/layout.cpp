@@ -5,19 +5,21 @@
 #include <algorithm>
 #include <map>
 
+#include "board/peripheral.hpp"
+
 namespace auxrig::board {
 namespace {
 
 constexpr std::uint64_t kEtmBase = kRegisterWindow;
 constexpr std::uint64_t kFunnelBase = kRegisterWindow + 0x10'0000;
 constexpr std::uint64_t kEtrBase = kRegisterWindow + 0x20'0000;
+constexpr std::uint64_t kEtfBase = kRegisterWindow + 0x24'0000;
+constexpr std::uint64_t kReplicatorBase = kRegisterWindow + 0x30'0000;
 
 // ID_AA64DFR0_EL1
 constexpr std::uint64_t kTraceVer = std::uint64_t{1} << 4;
 constexpr std::uint64_t kTraceFilt = std::uint64_t{1} << 40;
 constexpr std::uint64_t kTraceBuffer = std::uint64_t{1} << 44;
-
-using Indexes = std::vector<std::size_t>;  // into the devices
 
 Device trace_unit(Unit unit, Cpu cpu) {
   if (unit == Unit::kEte) return {DeviceKind::kEte, fmt::format("ete{}", number(cpu)), cpu};
@@ -25,57 +27,136 @@ Device trace_unit(Unit unit, Cpu cpu) {
           kEtmBase + number(cpu) * kDeviceSize};
 }
 
-// Adds as many funnels as `inputs` need, and returns them.
-Indexes add_funnel_level(std::vector<Device>& devices, const Indexes& inputs) {
-  Indexes funnels;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto port = static_cast<std::uint32_t>(i % kFunnelPorts);
-    if (port == 0) {
-      const std::uint64_t n = std::ranges::count(devices, DeviceKind::kFunnel, &Device::kind);
-      funnels.push_back(devices.size());
-      devices.push_back({DeviceKind::kFunnel, fmt::format("funnel{}", n), std::nullopt,
-                         kFunnelBase + n * kDeviceSize});
+// Puts the devices in order, gives them addresses, and adds funnels where trace must merge.
+class Layout {
+ public:
+  void add(Device device) {
+    if (device.address == 0) device.address = next_address(device.kind);
+    for (std::size_t n = 0; n < device.outputs.size(); ++n) {
+      feeds_[device.outputs[n].device].push_back({devices.size(), n});
     }
-    devices[inputs[i]].output = Connection{devices.back().name, port};
+    devices.push_back(std::move(device));
   }
-  return funnels;
+
+  // Everything that feeds it must have been added.
+  void add_fed(const Device& device) {
+    Feeds level = feeds_.at(device.name);
+    while (level.size() > 1 || devices[level[0].device].is_source()) level = add_funnels(level);
+    connect(level[0], {device.name});
+    add(device);
+  }
+
+  std::vector<Device> devices;
+
+ private:
+  struct Feed {
+    std::size_t device;
+    std::size_t output;
+  };
+  using Feeds = std::vector<Feed>;
+
+  void connect(Feed feed, Connection to) {
+    devices[feed.device].outputs[feed.output] = std::move(to);
+  }
+
+  [[nodiscard]] std::uint64_t next_address(DeviceKind kind) const {
+    const std::uint64_t base = kind == DeviceKind::kFunnel ? kFunnelBase
+                               : kind == DeviceKind::kEtr  ? kEtrBase
+                               : kind == DeviceKind::kEtf  ? kEtfBase
+                                                           : kReplicatorBase;
+    return base + std::ranges::count(devices, kind, &Device::kind) * kDeviceSize;
+  }
+
+  // Adds as many funnels as `inputs` need, and returns their outputs.
+  Feeds add_funnels(const Feeds& inputs) {
+    Feeds funnels;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const auto port = static_cast<std::uint32_t>(i % kFunnelPorts);
+      if (port == 0) {
+        const auto n = std::ranges::count(devices, DeviceKind::kFunnel, &Device::kind);
+        funnels.push_back({devices.size(), 0});
+        devices.push_back({DeviceKind::kFunnel,
+                           fmt::format("funnel{}", n),
+                           std::nullopt,
+                           next_address(DeviceKind::kFunnel),
+                           {Connection{}}});
+      }
+      connect(inputs[i], {devices.back().name, port});
+    }
+    return funnels;
+  }
+
+  std::map<std::string, Feeds> feeds_;  // by the name of what they feed
+};
+
+bool is_fed_by_any(const std::string& name, const Fabric& others) {
+  return std::ranges::any_of(others, [&](const auto& other) {
+    return std::ranges::count(other.second.outputs, name, &Connection::device) > 0;
+  });
 }
 
 }  // namespace
 
-std::vector<Device> lay_out_devices(const std::vector<CpuSpec>& cpus) {
-  std::vector<Device> devices;
-  std::map<std::string, Indexes> sources_by_etr;
+std::vector<Device> lay_out_devices(const std::vector<CpuSpec>& cpus, Fabric fabric) {
+  Layout layout;
   for (std::uint32_t n = 0; n < cpus.size(); ++n) {
     if (cpus[n].unit == Unit::kNone) continue;
-    devices.push_back(trace_unit(cpus[n].unit, Cpu{n}));
-    if (cpus[n].trbe) {
-      devices.push_back({DeviceKind::kTrbe, cpus[n].sink, Cpu{n}});
-    } else {
-      sources_by_etr[cpus[n].sink].push_back(devices.size() - 1);
-    }
+    Device unit = trace_unit(cpus[n].unit, Cpu{n});
+    if (!cpus[n].trbe) unit.outputs = {{cpus[n].sink}};
+    layout.add(unit);
+    if (cpus[n].trbe) layout.add({DeviceKind::kTrbe, cpus[n].sink, Cpu{n}});
   }
-
-  std::uint64_t etr_address = kEtrBase;
-  for (auto& [etr, level] : sources_by_etr) {
-    do {
-      level = add_funnel_level(devices, level);
-    } while (level.size() > 1);
-    devices.back().output = Connection{etr};
-    devices.push_back({DeviceKind::kEtr, etr, std::nullopt, etr_address});
-    etr_address += kDeviceSize;
+  while (!fabric.empty()) {
+    const auto next = std::ranges::find_if(
+        fabric, [&](const auto& entry) { return !is_fed_by_any(entry.first, fabric); });
+    layout.add_fed(next->second);
+    fabric.erase(next);
   }
-  return devices;
+  return std::move(layout.devices);
 }
 
-bool has_self_hosted_trace(const Spec& spec) {
+const Device& trace_unit_of(const Spec& spec, Cpu cpu) {
+  return *spec.find_device(trace_unit(spec.cpu(cpu).unit, cpu).name);
+}
+
+std::vector<const Device*> sinks_of(const Spec& spec, Cpu cpu) {
+  if (spec.cpu(cpu).unit == Unit::kNone) return {};
+  if (spec.cpu(cpu).trbe) return {spec.find_device(spec.cpu(cpu).sink)};
+  std::vector<const Device*> reached{&trace_unit_of(spec, cpu)};
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    for (const Connection& output : reached[i]->outputs) {
+      const Device* next = spec.find_device(output.device);
+      if (std::ranges::count(reached, next) == 0) reached.push_back(next);
+    }
+  }
+  std::erase_if(reached, [](const Device* device) { return !device->is_sink(); });
+  return reached;
+}
+
+std::vector<const Device*> path_between(const Spec& spec, const Device& from, const Device& sink) {
+  std::map<const Device*, std::vector<const Device*>> paths{{&from, {}}};
+  for (const Device& device : spec.devices) {
+    if (!paths.contains(&device)) continue;
+    for (const Connection& output : device.outputs) {
+      const Device* next = spec.find_device(output.device);
+      const auto [path, is_new] = paths.try_emplace(next, paths.at(&device));
+      if (is_new) path->second.push_back(next);
+    }
+  }
+  return paths[&sink];
+}
+
+bool has_trace_system_registers(const Spec& spec) {
   return std::ranges::count(spec.cpus, Unit::kEte, &CpuSpec::unit) > 0;
 }
 
 std::uint64_t debug_features(const Spec& spec, Cpu cpu) {
   // Linux makes TRBE the default sink of any CPU that advertises it, so only its owners may.
-  return (has_self_hosted_trace(spec) ? kTraceVer | kTraceFilt : 0) |
-         (spec.cpu(cpu).trbe ? kTraceBuffer : 0);
+  std::uint64_t features = (has_trace_system_registers(spec) ? kTraceVer : 0) |
+                           (spec.cpu(cpu).trf ? kTraceFilt : 0) |
+                           (spec.cpu(cpu).trbe ? kTraceBuffer : 0);
+  for (const auto& peripheral : spec.peripherals) features |= peripheral->debug_features(cpu);
+  return features;
 }
 
 }  // namespace auxrig::board

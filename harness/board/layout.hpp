@@ -5,25 +5,33 @@
 #include <cstdint>
 #include <vector>
 
+#include "board/fabric.hpp"
 #include "board/spec.hpp"
 
 namespace auxrig::board {
 
 // QEMU's virt machine has nothing between its virtio-mmio transports and its platform bus.
 constexpr std::uint64_t kRegisterWindow = 0x0b00'0000;
-constexpr std::uint64_t kRegisterWindowSize = 0x30'0000;
+constexpr std::uint64_t kRegisterWindowSize = 0x34'0000;
 constexpr std::uint64_t kDeviceSize = 0x1000;
 
 constexpr std::uint32_t kFunnelPorts = 8;
 constexpr std::uint32_t kTrbePpi = 6;
 
-std::vector<Device> lay_out_devices(const std::vector<CpuSpec>& cpus);
+std::vector<Device> lay_out_devices(const std::vector<CpuSpec>& cpus, Fabric fabric);
 
-// Whether the CPUs have FEAT_TRF and trace system registers. ETE needs both, and Linux taints
-// itself if CPUs differ in either, so one ETE gives them to all.
-bool has_self_hosted_trace(const Spec& spec);
+const Device& trace_unit_of(const Spec& spec, Cpu cpu);  // which must have one
 
-// The trace fields of ID_AA64DFR0_EL1.
+// Every sink that the CPU's trace can reach, the nearest first.
+std::vector<const Device*> sinks_of(const Spec& spec, Cpu cpu);
+
+// The devices after `from` on a way to `sink`, which is the last. Empty if there is no way.
+std::vector<const Device*> path_between(const Spec& spec, const Device& from, const Device& sink);
+
+// An ETE needs them, and Linux taints itself if CPUs differ in this, so one ETE gives them to all.
+bool has_trace_system_registers(const Spec& spec);
+
+// The trace and profiling fields of ID_AA64DFR0_EL1.
 std::uint64_t debug_features(const Spec& spec, Cpu cpu);
 
 }  // namespace auxrig::board

@@ -6,9 +6,10 @@
 #include <bit>
 #include <map>
 
+#include "board/faults.hpp"
 #include "board/layout.hpp"
+#include "board/peripheral.hpp"
 #include "config/table.hpp"
-#include "os/text.hpp"
 
 namespace auxrig::board {
 namespace {
@@ -18,41 +19,10 @@ constexpr std::uint32_t kMostMemoryMib = 64 * 1024;
 constexpr std::uint32_t kDefaultMemoryMib = 1024;
 constexpr std::uint32_t kDefaultMemoryMibPerCpu = 16;  // perf's default AUX ring alone takes 4
 
-constexpr std::string_view kTrbeSink = "trbe";
+constexpr const char* kTrbeSink = "trbe";
 
-struct KindNames {
-  std::string_view module;
-  std::string_view node;
-};
-
-KindNames names_of(DeviceKind kind) {
-  switch (kind) {
-    case DeviceKind::kEtm4:
-      return {"coresight-etm4x", "etm"};
-    case DeviceKind::kEte:
-      return {"coresight-etm4x", "ete"};
-    case DeviceKind::kFunnel:
-      return {"coresight-funnel", "funnel"};
-    case DeviceKind::kEtr:
-      return {"coresight-tmc", "etr"};
-    case DeviceKind::kTrbe:
-      return {"coresight-trbe", "trbe"};
-  }
-  throw std::logic_error("unknown kind of device");
-}
-
-std::string read_sink(const config::Value& value, Unit unit) {
-  constexpr std::size_t kMostEtrs = 64;
-  std::string sink = value.text();
-  if (sink == kTrbeSink) {
-    if (unit != Unit::kEte) value.fail("only an ETE can write to a TRBE");
-    return sink;
-  }
-  for (std::size_t n = 0; n < kMostEtrs; ++n) {
-    if (sink == fmt::format("etr{}", n)) return sink;
-  }
-  value.fail(fmt::format("a sink is 'trbe', or 'etr0' to 'etr{}', not '{}'{}", kMostEtrs - 1,
-                         printable(sink), suggestion(sink, {"trbe", "etr0"})));
+config::Table cluster_table(const config::Value& item) {
+  return item.table({"cpus", "unit", "sink", "timestamps", "context_ids", "trf"});
 }
 
 bool read_ability(const config::Table& cluster, std::string_view key, Unit unit) {
@@ -62,31 +32,42 @@ bool read_ability(const config::Table& cluster, std::string_view key, Unit unit)
   return false;
 }
 
-CpuSpec read_cluster(const config::Table& cluster) {
+CpuSpec read_cluster(const config::Table& cluster, bool trf_by_default) {
   const std::string unit_name = cluster.get("unit").one_of({"etm4", "ete", "none"});
-  if (unit_name == "none") {
+  const Unit unit = unit_name == "none"  ? Unit::kNone
+                    : unit_name == "ete" ? Unit::kEte
+                                         : Unit::kEtm4;
+  const bool trf = cluster.find("trf") ? read_ability(cluster, "trf", unit) : trf_by_default;
+  if (unit == Unit::kNone) {
     for (const char* key : {"sink", "timestamps", "context_ids"}) {
       if (const auto value = cluster.find(key)) value->fail("these CPUs have no trace unit");
     }
-    return {};
+    return {.trf = trf};
   }
-  const Unit unit = unit_name == "ete" ? Unit::kEte : Unit::kEtm4;
-  const std::string sink = read_sink(cluster.get("sink"), unit);
+  const std::string sink = read_destination(cluster.get("sink"), {kTrbeSink});
+  if (sink == kTrbeSink && unit != Unit::kEte) {
+    cluster.get("sink").fail("only an ETE can write to a TRBE");
+  }
   return {.unit = unit,
           .timestamps = read_ability(cluster, "timestamps", unit),
           .context_ids = read_ability(cluster, "context_ids", unit),
           .trbe = sink == kTrbeSink,
-          .sink = sink};
+          .sink = sink,
+          .trf = trf};
 }
 
 std::vector<CpuSpec> read_cpus(const config::Value& clusters) {
+  // An ETE needs FEAT_TRF, and Linux taints itself if only some CPUs have it.
+  const bool has_ete = std::ranges::any_of(clusters.items(), [](const config::Value& item) {
+    return cluster_table(item).get("unit").text() == "ete";
+  });
   std::map<Cpu, CpuSpec> declared;
   for (const config::Value& item : clusters.items()) {
-    const config::Table cluster = item.table({"cpus", "unit", "sink", "timestamps", "context_ids"});
+    const config::Table cluster = cluster_table(item);
     const config::Value list = cluster.get("cpus");
     const CpuSet members = list.cpus();
     if (members.empty()) list.fail("a cluster needs at least one CPU");
-    const CpuSpec shared = read_cluster(cluster);
+    const CpuSpec shared = read_cluster(cluster, has_ete);
     for (const Cpu cpu : members) {
       if (number(cpu) >= kMaxBoardCpus) {
         list.fail(fmt::format("the highest CPU that a board can have is {}", kMaxBoardCpus - 1));
@@ -109,64 +90,86 @@ std::vector<CpuSpec> read_cpus(const config::Value& clusters) {
   return cpus;
 }
 
-void plant_fault(const config::Table& fault, std::vector<Device>& devices) {
-  const config::Value name = fault.get("device");
-  const auto device = std::ranges::find(devices, name.text(), &Device::name);
-  if (device == devices.end()) {
-    config::Words names;
-    for (const Device& other : devices) names.push_back(other.name);
-    name.fail(fmt::format("this board has no device '{}'{}", printable(name.text()),
-                          suggestion(name.text(), names)));
+std::vector<config::Value> fabric_entrances(const config::Value& clusters) {
+  std::vector<config::Value> entrances;
+  for (const config::Value& item : clusters.items()) {
+    const auto sink = cluster_table(item).find("sink");
+    if (sink && sink->text() != kTrbeSink) entrances.push_back(*sink);
   }
-  if (fault.get("kind").one_of({"wrong-id"}) == "wrong-id") device->fault = Fault::kWrongId;
+  return entrances;
+}
+
+Noise read_noise(const config::Value& value) {
+  const config::Table table =
+      value.table({"overflow_every", "bytes_before_sync", "timestamp_gap", "speculation_depth"});
+  const auto read = [&](const char* key, std::uint32_t& field, int least, int most) {
+    if (const auto found = table.find(key)) {
+      field = static_cast<std::uint32_t>(found->integer(least, most));
+    }
+  };
+  Noise noise;
+  read("overflow_every", noise.overflow_every, 256, 1 << 30);
+  read("bytes_before_sync", noise.bytes_before_sync, 0, 4096);
+  read("timestamp_gap", noise.timestamp_gap, 1, 1 << 16);
+  read("speculation_depth", noise.speculation_depth, 0, 255);
+  return noise;
+}
+
+// Linux calls a machine out of specification when its CPUs differ in ID_AA64DFR0_EL1.
+bool cpus_differ(const Spec& spec) {
+  for (std::uint32_t n = 1; n < spec.cpus.size(); ++n) {
+    if (debug_features(spec, Cpu{n}) != debug_features(spec, Cpu{0})) return true;
+  }
+  return false;
 }
 
 }  // namespace
-
-std::string_view Device::module() const { return names_of(kind).module; }
-
-std::string Device::node() const {
-  const std::string_view base = names_of(kind).node;
-  if (address) return fmt::format("{}@{:x}", base, *address);
-  if (kind == DeviceKind::kTrbe) return std::string(base);  // one node serves every CPU
-  return fmt::format("{}-{}", base, number(cpu.value()));
-}
-
-bool Device::is_at(const fs::path& path) const {
-  const std::string parent =
-      address ? fmt::format("{:x}.{}", *address, names_of(kind).node) : node();
-  return path.parent_path().filename() == parent && (!cpu || path.filename() == name);
-}
 
 const Device* Spec::find_device(std::string_view device_name) const {
   const auto device = std::ranges::find(devices, device_name, &Device::name);
   return device == devices.end() ? nullptr : &*device;
 }
 
+std::vector<std::string> Spec::modules() const {
+  std::vector<std::string> names;
+  const auto add = [&](std::string_view module) {
+    if (std::ranges::count(names, module) == 0) names.emplace_back(module);
+  };
+  for (const Device& device : devices) add(device.module());
+  for (const auto& peripheral : peripherals) {
+    for (const DeclaredPmu& pmu : peripheral->pmus()) add(pmu.module);
+  }
+  return names;
+}
+
 Spec load_spec(const fs::path& file) {
-  const auto top =
-      config::Table::load(file, {"about", "encoding", "memory_mib", "cluster", "fault"});
+  config::Words keys = peripheral_keys();
+  keys.insert(keys.begin(), {"about", "encoding", "memory_mib", "kernel_el", "kaslr", "noise",
+                             "cluster", "etf", "etr", "replicator", "fault"});
+  const auto top = config::Table::load(file, keys);
   Spec spec{.name = file.stem(), .file = fs::absolute(file)};
   if (const auto about = top.find("about")) spec.about = about->text();
   if (const auto encoding = top.find("encoding")) {
     if (encoding->one_of({"compressed", "plain"}) == "plain") spec.encoding = Encoding::kPlain;
   }
+  if (const auto noise = top.find("noise")) spec.noise = read_noise(*noise);
+  if (const auto kaslr = top.find("kaslr")) spec.kaslr = kaslr->boolean();
+  if (const auto level = top.find("kernel_el")) {
+    spec.kernel_level = static_cast<std::uint32_t>(level->integer(1, 2));
+  }
 
-  spec.cpus = read_cpus(top.get("cluster"));
+  const config::Value clusters = top.get("cluster");
+  spec.cpus = read_cpus(clusters);
   const auto count = static_cast<std::uint32_t>(spec.cpus.size());
   spec.memory_mib = std::max(kDefaultMemoryMib, std::bit_ceil(count * kDefaultMemoryMibPerCpu));
   if (const auto memory = top.find("memory_mib")) {
     spec.memory_mib = static_cast<std::uint32_t>(memory->integer(kLeastMemoryMib, kMostMemoryMib));
   }
 
-  spec.devices = lay_out_devices(spec.cpus);
-  for (const config::Value& fault : top.items("fault")) {
-    plant_fault(fault.table({"device", "kind"}), spec.devices);
-  }
-
-  // Linux calls a machine out of specification when its CPUs differ in ID_AA64DFR0_EL1.
-  const auto with_trbe = std::ranges::count(spec.cpus, true, &CpuSpec::trbe);
-  if (with_trbe != 0 && with_trbe != count) spec.expected_taint = "S";
+  spec.devices = lay_out_devices(spec.cpus, read_fabric(top, fabric_entrances(clusters)));
+  for (const config::Value& fault : top.items("fault")) plant_fault(fault, spec);
+  read_peripherals(top, spec);
+  if (cpus_differ(spec)) spec.expected_taint = "S";
   return spec;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,8 @@
 
 namespace auxrig::board {
 
+class PeripheralSpec;
+
 constexpr std::uint32_t kMaxBoardCpus = 256;
 
 enum class Unit { kNone, kEtm4, kEte };
@@ -21,19 +24,39 @@ enum class Unit { kNone, kEtm4, kEte };
 // addresses.
 enum class Encoding { kCompressed, kPlain };
 
+// What silicon adds to trace, or takes from it, without being asked. Zero is never.
+struct Noise {
+  std::uint32_t overflow_every = 0;     // bytes between overflows of a unit's FIFO, on average
+  std::uint32_t bytes_before_sync = 0;  // the most that come before a unit's first sync
+  std::uint32_t timestamp_gap = 64;     // the fewest cycles between two paced timestamps
+  std::uint32_t speculation_depth = 0;  // TRCIDR8.MAXSPEC
+};
+
 struct CpuSpec {
   Unit unit = Unit::kNone;
   bool timestamps = false;
   bool context_ids = false;
   bool trbe = false;
-  std::string sink;  // the Device::name that its trace reaches; empty without a unit
+  std::string sink;  // the Device::name that its cluster feeds; empty without a unit
+  bool trf = false;  // FEAT_TRF
 };
 
-enum class DeviceKind { kEtm4, kEte, kFunnel, kEtr, kTrbe };
+enum class DeviceKind { kEtm4, kEte, kFunnel, kReplicator, kEtf, kEtr, kTrbe };
 
 enum class Fault {
   kNone,
-  kWrongId,  // its ID registers name nothing that the driver accepts, so it does not probe
+  // In the device tree. The hardware is sound.
+  kSwappedPorts,    // it and Device::swapped_with have each other's funnel port
+  kSwappedCpus,     // it and Device::swapped_with name each other's CPU
+  kMissingLink,     // nothing says where its output goes
+  kWrongInterrupt,  // the TRBEs' node names a PPI that none of them raises
+  // In the hardware.
+  kWrongId,         // its ID registers name nothing that the driver accepts
+  kClaimed,         // an external debugger holds its claim tag
+  kNeverReady,      // a TMC never sets TMCReady
+  kStuckTimestamp,  // a trace unit's timestamp input does not count
+  kLosesContext,    // a trace unit is powered down whenever its CPU waits for an interrupt
+  kWritesNowhere,   // an ETR's writes are acknowledged, and reach no memory
 };
 
 // Where a source or link sends its trace.
@@ -46,16 +69,21 @@ struct Device {
   DeviceKind kind;
   std::string name;                      // etm2, ete2 and trbe2 by CPU; funnel0; etr0
   std::optional<Cpu> cpu;                // for a trace unit or TRBE
-  std::optional<std::uint64_t> address;  // nothing if it has only system registers
-  std::optional<Connection> output;      // nothing for a sink, or an ETE that has a TRBE
+  std::optional<std::uint64_t> address;  // nothing if it has no memory-mapped registers
+  std::vector<Connection> outputs;       // two for a replicator; none for an ETE that has a TRBE
+  std::uint32_t ram_bytes = 0;           // of an ETF
+  bool scatter_gather = false;           // of an ETR
   Fault fault = Fault::kNone;
+  std::string swapped_with;
 
+  [[nodiscard]] bool is_source() const;
+  [[nodiscard]] bool is_sink() const;             // an ETF is a link as well
   [[nodiscard]] std::string_view module() const;  // its driver, as in "coresight-etm4x"
   [[nodiscard]] std::string node() const;         // in the device tree, as in "etm@b002000"
 
-  // Whether `path`, the target of a link in /sys/bus/coresight/devices, is this device.
-  // Linux numbers funnels and ETRs as they probe, so their names there say nothing.
-  [[nodiscard]] bool is_at(const fs::path& path) const;
+  // What its real path in sysfs holds, once that ends in '/', and no other device's does.
+  // Linux numbers links and TMCs as they probe, so their names there say nothing.
+  [[nodiscard]] std::string sysfs_part() const;
 };
 
 struct Spec {
@@ -63,13 +91,18 @@ struct Spec {
   fs::path file;     // absolute
   std::string about;
   Encoding encoding = Encoding::kCompressed;
+  Noise noise;
   std::uint32_t memory_mib = 0;
+  std::uint32_t kernel_level = 1;  // 2 with the Virtualization Host Extensions
+  bool kaslr = false;
   std::vector<CpuSpec> cpus;    // by CPU number, with no gaps
-  std::vector<Device> devices;  // each comes before the one that it feeds
-  std::string expected_taint;   // letters that a healthy kernel has on this board, as in "S"
+  std::vector<Device> devices;  // each comes before those that it feeds
+  std::vector<std::shared_ptr<const PeripheralSpec>> peripherals;
+  std::string expected_taint;  // letters that a healthy kernel has on this board, as in "S"
 
   [[nodiscard]] const CpuSpec& cpu(Cpu cpu) const { return cpus.at(number(cpu)); }
   [[nodiscard]] const Device* find_device(std::string_view device_name) const;
+  [[nodiscard]] std::vector<std::string> modules() const;  // every driver that it needs, once
 };
 
 // Throws BadInput, with the file, line and cause.

@@ -22,16 +22,10 @@ std::string complaint(const std::string& toml) {
   return "accepted";
 }
 
-// Follows connections from a CPU's trace unit to where they end.
-std::string sink_reached(const Spec& spec, Cpu cpu) {
-  const Device* device = &*std::ranges::find(spec.devices, cpu, &Device::cpu);
-  while (device->output) device = spec.find_device(device->output->device);
-  return device->name;
-}
-
 TEST(Spec, EveryShippedBoardHasTheCpusInItsName) {
   int boards = 0;
   for (const fs::path& file : fs::directory_iterator(kBoards)) {
+    if (fs::is_directory(file)) continue;
     const Spec spec = load_spec(file);
     EXPECT_EQ(std::stoul(spec.name.substr(spec.name.find('-') + 1)), spec.cpus.size()) << file;
     EXPECT_NE(spec.about, "") << file;
@@ -64,12 +58,9 @@ TEST(Spec, OnlyPartialTrbeTaintsTheKernel) {
 
 TEST(Spec, KnowsItsDevicesInSysfs) {
   const Spec spec = load_spec(kBoards / "mixed-4.toml");
-  const fs::path platform = "../../../devices/platform";
-  EXPECT_TRUE(spec.find_device("etr0")->is_at(platform / "b200000.etr/tmc_etr7"));
-  EXPECT_TRUE(spec.find_device("ete2")->is_at(platform / "ete-2/ete2"));
-  EXPECT_TRUE(spec.find_device("trbe2")->is_at(platform / "trbe/trbe2"));
-  EXPECT_FALSE(spec.find_device("trbe2")->is_at(platform / "trbe/trbe3"));
-  EXPECT_FALSE(spec.find_device("etm0")->is_at(platform / "b001000.etm/etm0"));
+  EXPECT_EQ(spec.find_device("etr0")->sysfs_part(), "/b200000.");
+  EXPECT_EQ(spec.find_device("ete2")->sysfs_part(), "/ete-2/");
+  EXPECT_EQ(spec.find_device("trbe2")->sysfs_part(), "/trbe/trbe2/");
 }
 
 TEST(Spec, TheLargestBoardGivesEachSourceAPortOfItsOwn) {
@@ -78,9 +69,9 @@ TEST(Spec, TheLargestBoardGivesEachSourceAPortOfItsOwn) {
   std::set<std::pair<std::string, std::uint32_t>> ports;
   std::set<std::uint64_t> addresses;
   for (const Device& device : spec.devices) {
-    if (device.output) {
-      EXPECT_LT(device.output->port, kFunnelPorts);
-      EXPECT_TRUE(ports.emplace(device.output->device, device.output->port).second);
+    for (const Connection& output : device.outputs) {
+      EXPECT_LT(output.port, kFunnelPorts);
+      EXPECT_TRUE(ports.emplace(output.device, output.port).second);
     }
     if (device.address) {
       EXPECT_LT(*device.address - kRegisterWindow, kRegisterWindowSize);
@@ -88,7 +79,7 @@ TEST(Spec, TheLargestBoardGivesEachSourceAPortOfItsOwn) {
     }
   }
   for (std::uint32_t n = 0; n < kMaxBoardCpus; ++n) {
-    EXPECT_EQ(sink_reached(spec, Cpu{n}), n < 200 ? "etr0" : "etr1");
+    EXPECT_EQ(sinks_of(spec, Cpu{n}).at(0)->name, n < 200 ? "etr0" : "etr1");
   }
 }
 

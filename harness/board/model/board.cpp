@@ -21,12 +21,14 @@ std::uint32_t offset_of(std::uint64_t address) { return address % kDeviceSize; }
 
 Board::Board(const Spec& spec, Host& host, const fs::path& output_folder, Truth truth)
     : journal_(output_folder / kBoardLogName),
-      truth_(output_folder / kTruthLogName, truth, spec.cpus.size()) {
+      truth_(output_folder / kTruthLogName, truth, spec.cpus.size()),
+      peripherals_(make_peripherals(spec, {host, journal_, output_folder})) {
   // Sinks first, so that each device finds the one that it feeds.
   std::for_each(spec.devices.rbegin(), spec.devices.rend(),
                 [&](const Device& device) { add(spec, device, host); });
   for (std::uint32_t n = 0; n < spec.cpus.size(); ++n) {
-    cores_.emplace_back(spec, Cpu{n}, find(units_, Cpu{n}), find(trbes_, Cpu{n}), host, truth_);
+    cores_.emplace_back(spec, Cpu{n}, find(units_, Cpu{n}), find(trbes_, Cpu{n}), host, truth_,
+                        peripherals_);
   }
 }
 
@@ -39,12 +41,15 @@ void Board::add(const Spec& spec, const Device& device, Host& host) {
     case DeviceKind::kTrbe:
       emplace(trbes_, device.cpu.value(), device, journal_, host);
       break;
+    case DeviceKind::kEtf:
+    case DeviceKind::kReplicator:
+      throw std::logic_error(device.name + " has no model");
     case DeviceKind::kEtr:
       component = &emplace(etrs_, device.name, device, journal_, host);
       break;
     case DeviceKind::kFunnel: {
       Funnel& funnel = emplace(funnels_, device.name, device, journal_, output_of(device));
-      connect(device.output.value(), funnel);
+      connect(device.outputs.at(0), funnel);
       component = &funnel;
       break;
     }
@@ -52,8 +57,8 @@ void Board::add(const Spec& spec, const Device& device, Host& host) {
     case DeviceKind::kEte: {
       const Cpu cpu = device.cpu.value();
       TraceUnit& unit = emplace(units_, cpu, spec, device, journal_, host, output_of(device));
-      if (device.output) {
-        connect(*device.output, unit);
+      if (!device.outputs.empty()) {
+        connect(device.outputs[0], unit);
       } else {
         trbes_.at(cpu).connect(unit);
       }
@@ -65,8 +70,8 @@ void Board::add(const Spec& spec, const Device& device, Host& host) {
 }
 
 Downstream& Board::output_of(const Device& device) {
-  if (!device.output) return trbes_.at(device.cpu.value());
-  const auto& [name, port] = *device.output;
+  if (device.outputs.empty()) return trbes_.at(device.cpu.value());
+  const auto& [name, port] = device.outputs[0];
   if (etrs_.contains(name)) return etrs_.at(name);
   return funnels_.at(name).input(port);
 }
@@ -76,12 +81,25 @@ void Board::connect(const Connection& to, Upstream& source) {
   funnels_.at(to.device).connect(to.port, source);
 }
 
+Peripheral* Board::peripheral_at(std::uint64_t address) const {
+  for (const auto& peripheral : peripherals_) {
+    if (peripheral->has_register(address)) return peripheral.get();
+  }
+  return nullptr;
+}
+
 std::uint32_t Board::read_register(std::uint64_t address) const {
+  if (Peripheral* peripheral = peripheral_at(address)) return peripheral->read_register(address);
   const auto mapping = mappings_.find(address - offset_of(address));
   return mapping == mappings_.end() ? 0 : mapping->second.component->read(offset_of(address));
 }
 
 void Board::write_register(std::uint64_t address, std::uint32_t value) {
+  if (Peripheral* peripheral = peripheral_at(address)) {
+    peripheral->write_register(address, value);
+    for (Core& core : cores_) core.apply_controls();
+    return;
+  }
   const auto mapping = mappings_.find(address - offset_of(address));
   if (mapping == mappings_.end()) return;
   const auto [component, cpu] = mapping->second;
@@ -91,9 +109,22 @@ void Board::write_register(std::uint64_t address, std::uint32_t value) {
 }
 
 void Board::write_system_register(Cpu cpu, std::uint32_t name, std::uint64_t value) {
+  if (name == kInjectionRegister) {
+    return inject(Cpu{kInjectionCpu.of(value)}, static_cast<Injection>(kInjectionKind.of(value)));
+  }
   const bool was_enabled = is_enabled(cpu);
   core(cpu).write_system_register(name, value);
   after_write(cpu, was_enabled);
+}
+
+void Board::inject(Cpu cpu, Injection injection) {
+  if (number(cpu) >= cores_.size()) return;
+  for (const auto& peripheral : peripherals_) peripheral->inject(cpu, injection);
+}
+
+void Board::flush_logs() {
+  truth_.flush();
+  for (const auto& peripheral : peripherals_) peripheral->flush_logs();
 }
 
 bool Board::is_enabled(Cpu cpu) const { return units_.contains(cpu) && units_.at(cpu).enabled(); }

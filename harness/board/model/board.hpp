@@ -23,7 +23,10 @@ class Board {
 
   [[nodiscard]] Core& core(Cpu cpu) { return cores_[number(cpu)]; }
 
-  void flush_logs() { truth_.flush(); }
+  [[nodiscard]] const Peripherals& peripherals() const { return peripherals_; }
+
+  void inject(Cpu cpu, Injection injection);
+  void flush_logs();
 
  private:
   struct Mapping {
@@ -34,11 +37,13 @@ class Board {
   void add(const Spec& spec, const Device& device, Host& host);
   Downstream& output_of(const Device& device);
   void connect(const Connection& to, Upstream& source);
+  [[nodiscard]] Peripheral* peripheral_at(std::uint64_t address) const;
   [[nodiscard]] bool is_enabled(Cpu cpu) const;
   void after_write(Cpu cpu, bool was_enabled);
 
   Journal journal_;
   TruthWriter truth_;
+  Peripherals peripherals_;
   std::map<std::string, Etr> etrs_;
   std::map<std::string, Funnel> funnels_;
   std::map<Cpu, Trbe> trbes_;

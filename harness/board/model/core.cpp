@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "board/layout.hpp"
 
@@ -30,32 +31,56 @@ bool is_trbe_register(std::uint32_t name) { return std::ranges::count(trb::kRegi
 }  // namespace
 
 std::vector<std::uint32_t> system_registers(const Spec& spec) {
-  if (!has_self_hosted_trace(spec)) return {};
-  std::vector<std::uint32_t> names(std::begin(trb::kRegisters), std::end(trb::kRegisters));
-  names.push_back(kTrfcrEl1);
-  for (const auto& [name, offset] : trace_offsets()) names.push_back(name);
-  return names;
+  std::set<std::uint32_t> names;
+  if (std::ranges::any_of(spec.cpus, &CpuSpec::trf)) names.insert(kTrfcrEl1);
+  if (has_trace_system_registers(spec)) {
+    names.insert(std::begin(trb::kRegisters), std::end(trb::kRegisters));
+    for (const auto& [name, offset] : trace_offsets()) names.insert(name);
+  }
+  for (const auto& peripheral : spec.peripherals) {
+    for (const std::uint32_t name : peripheral->system_registers()) names.insert(name);
+  }
+  return {names.begin(), names.end()};
 }
 
-Core::Core(const Spec& spec, Cpu cpu, TraceUnit* unit, Trbe* trbe, Host& host, TruthWriter& truth)
-    : cpu_(cpu), unit_(unit), trbe_(trbe), host_(host), truth_(truth) {
-  if (has_self_hosted_trace(spec)) trfcr_ = 0;
+Core::Core(const Spec& spec, Cpu cpu, TraceUnit* unit, Trbe* trbe, Host& host, TruthWriter& truth,
+           const Peripherals& peripherals)
+    : cpu_(cpu),
+      unit_(unit),
+      trbe_(trbe),
+      host_(host),
+      truth_(truth),
+      peripherals_(peripherals),
+      has_trace_registers_(unit && has_trace_system_registers(spec)) {
+  if (spec.cpu(cpu).trf) trfcr_ = 0;
+}
+
+Peripheral* Core::owner_of(std::uint32_t name) const {
+  for (const auto& peripheral : peripherals_) {
+    if (peripheral->has_system_register(cpu_, name)) return peripheral.get();
+  }
+  return nullptr;
 }
 
 bool Core::has_system_register(std::uint32_t name) const {
-  if (!trfcr_) return false;
+  if (name == kInjectionRegister || owner_of(name)) return true;
+  if (name == kTrfcrEl1) return trfcr_.has_value();
   if (is_trbe_register(name)) return trbe_ != nullptr;
-  return name == kTrfcrEl1 || (unit_ && trace_offsets().contains(name));
+  return has_trace_registers_ && trace_offsets().contains(name);
 }
 
 std::uint64_t Core::read_system_register(std::uint32_t name) const {
+  if (name == kInjectionRegister) return 0;
+  if (Peripheral* owner = owner_of(name)) return owner->read_system_register(cpu_, name);
   if (name == kTrfcrEl1) return trfcr_.value();
   if (is_trbe_register(name)) return trbe_->read(name);
   return unit_->read(trace_offsets().at(name));
 }
 
 void Core::write_system_register(std::uint32_t name, std::uint64_t value) {
-  if (name == kTrfcrEl1) {
+  if (Peripheral* owner = owner_of(name)) {
+    owner->write_system_register(cpu_, name, value);
+  } else if (name == kTrfcrEl1) {
     trfcr_ = value;
   } else if (is_trbe_register(name)) {
     trbe_->write(name, value);
@@ -70,8 +95,9 @@ void Core::apply_controls() {
   visible_levels_ = enabled ? unit_->visible_levels() & allowed : 0;
 
   const bool observed = enabled && allowed != 0;
-  if (observed == std::exchange(observed_, observed)) return;
-  host_.watch(cpu_, observed);
+  const bool was_observed = std::exchange(observed_, observed);
+  update_watch();
+  if (observed == was_observed) return;
   if (observed) return truth_.start(cpu_);
 
   // The write that led here was the last instruction of its block.
@@ -81,7 +107,18 @@ void Core::apply_controls() {
   if (enabled) unit_->tracer().pause();
 }
 
+void Core::update_watch() {
+  watchers_.clear();
+  for (const auto& peripheral : peripherals_) {
+    if (peripheral->watches(cpu_)) watchers_.push_back(peripheral.get());
+  }
+  const bool watched = observed_ || !watchers_.empty();
+  if (watched != std::exchange(watched_, watched)) host_.watch(cpu_, watched);
+}
+
 void Core::begin_block(const AuxrigBlock& block, AuxrigContext context) {
+  for (Peripheral* watcher : watchers_) watcher->begin_block(cpu_, block, context);
+  if (!observed_) return;
   finish_block(block.resumes ? std::optional(block.address) : std::nullopt);
   arrive(block.address, context);
   running_ = {block.address, block.address + block.instructions * kOpcodeBytes,
@@ -89,6 +126,8 @@ void Core::begin_block(const AuxrigBlock& block, AuxrigContext context) {
 }
 
 void Core::take_exception(const AuxrigException& exception, AuxrigContext context) {
+  for (Peripheral* watcher : watchers_) watcher->take_exception(cpu_, exception, context);
+  if (!observed_) return;
   const std::uint64_t address = exception.return_address;
   finish_block(cuts_block_short(exception) ? std::optional(address) : std::nullopt);
   arrive(address, context);

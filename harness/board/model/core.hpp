@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "board/model/peripheral.hpp"
 #include "board/model/trace_unit.hpp"
 #include "board/model/trbe.hpp"
 #include "board/model/truth_writer.hpp"
@@ -30,7 +31,8 @@ std::vector<std::uint32_t> system_registers(const Spec& spec);
 class Core {
  public:
   // `unit` and `trbe` are null if the CPU has none.
-  Core(const Spec& spec, Cpu cpu, TraceUnit* unit, Trbe* trbe, Host& host, TruthWriter& truth);
+  Core(const Spec& spec, Cpu cpu, TraceUnit* unit, Trbe* trbe, Host& host, TruthWriter& truth,
+       const Peripherals& peripherals);
 
   [[nodiscard]] bool has_system_register(std::uint32_t name) const;
   [[nodiscard]] std::uint64_t read_system_register(std::uint32_t name) const;
@@ -50,6 +52,8 @@ class Core {
     AuxrigContext context;
   };
 
+  [[nodiscard]] Peripheral* owner_of(std::uint32_t name) const;
+  void update_watch();
   void finish_block(std::optional<std::uint64_t> cut_short_at);
   void arrive(std::uint64_t address, AuxrigContext context);
 
@@ -58,9 +62,13 @@ class Core {
   Trbe* trbe_;
   Host& host_;
   TruthWriter& truth_;
+  const Peripherals& peripherals_;
+  std::vector<Peripheral*> watchers_;
+  bool has_trace_registers_;
 
   std::optional<std::uint64_t> trfcr_;  // nothing without FEAT_TRF
-  bool observed_ = false;
+  bool observed_ = false;               // by the trace unit
+  bool watched_ = false;                // by that or a peripheral
   std::uint32_t visible_levels_ = 0;
   std::optional<Running> running_;
 };

@@ -1,0 +1,26 @@
+// Faults that a scenario injects under a running driver.
+#pragma once
+
+#include <cstdint>
+
+#include "board/model/field.hpp"
+#include "board/qemu/interface.h"
+
+namespace auxrig::board {
+
+// A register in the space that the architecture leaves to implementations. EL0 may write it.
+constexpr std::uint32_t kInjectionRegister = AUXRIG_SYSREG(3, 3, 15, 15, 0);
+constexpr Field kInjectionKind{7, 0};
+constexpr Field kInjectionCpu{23, 8};
+
+// Each strikes the fitting device on one CPU's path, once, at the next chance.
+enum class Injection : std::uint8_t {
+  kEtrMemoryError = 1,
+  kFlushTimeout = 2,
+  kTrbeSpuriousInterrupt = 3,
+  kTrbeFatalInterrupt = 4,
+  kEtmOverflow = 5,
+  kSpeCollision = 6,
+};
+
+}  // namespace auxrig::board

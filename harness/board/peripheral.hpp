@@ -1,0 +1,43 @@
+// Hardware that a board has beside CoreSight, such as SPE: what its part of the board file
+// declares. board/model/peripheral.hpp is the model's side.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "board/device_tree.hpp"
+#include "config/table.hpp"
+
+namespace auxrig::board {
+
+// Peripherals keep their registers in this part of the register window.
+constexpr std::uint64_t kPeripheralWindow = 0x0b28'0000;
+constexpr std::uint64_t kPeripheralWindowSize = 0x8'0000;
+
+// An AUX PMU that Linux must show once its driver is loaded.
+struct DeclaredPmu {
+  std::string kind;    // "arm_spe", "hisi_ptt" or "hisi_pmcu"
+  std::string name;    // under /sys/bus/event_source/devices
+  std::string module;  // its driver
+  CpuSet cpus;
+};
+
+class PeripheralSpec {
+ public:
+  virtual ~PeripheralSpec() = default;
+
+  [[nodiscard]] virtual std::vector<DeclaredPmu> pmus() const = 0;
+  [[nodiscard]] virtual std::vector<Node> nodes() const { return {}; }
+  [[nodiscard]] virtual std::vector<std::uint32_t> system_registers() const { return {}; }
+  [[nodiscard]] virtual std::uint64_t debug_features(Cpu /*cpu*/) const { return 0; }
+};
+
+// The top-level keys of a board file that declare peripherals.
+config::Words peripheral_keys();
+
+// Reads those keys into Spec::peripherals. The rest of `spec` is complete.
+void read_peripherals(const config::Table& top, Spec& spec);
+
+}  // namespace auxrig::board

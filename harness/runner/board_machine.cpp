@@ -1,0 +1,66 @@
+#include "runner/board_machine.hpp"
+
+#include <algorithm>
+
+#include "board/layout.hpp"
+#include "board/peripheral.hpp"
+
+namespace auxrig::runner {
+namespace {
+
+using board::Device;
+using board::DeviceKind;
+
+std::string sink_kind(const Device& sink) {
+  return sink.kind == DeviceKind::kTrbe ? "trbe" : sink.kind == DeviceKind::kEtf ? "etf" : "etr";
+}
+
+runfolder::TraceCpu trace_cpu(const board::Spec& spec, Cpu cpu) {
+  const board::CpuSpec& declared = spec.cpu(cpu);
+  runfolder::TraceCpu traced{.unit = "none",
+                             .sink_kind = "none",
+                             .timestamps = declared.timestamps,
+                             .context_ids = declared.context_ids};
+  if (declared.unit == board::Unit::kNone) return traced;
+
+  traced.unit = declared.unit == board::Unit::kEte ? "ete" : "etm4";
+  const Device& source = board::trace_unit_of(spec, cpu);
+  traced.source = source.name;
+  traced.features = {"address-filters", "branch-broadcast", "cycle-counts", "return-stack"};
+  if (declared.trf) traced.features.insert("trf");
+
+  const std::vector<const Device*> sinks = board::sinks_of(spec, cpu);
+  for (const Device* sink : sinks) traced.sinks.push_back(sink->name);
+  // Linux prefers a sink that writes to RAM, and then the nearest.
+  const auto in_ram = std::ranges::find_if(
+      sinks, [](const Device* sink) { return sink->kind != DeviceKind::kEtf; });
+  const Device& preferred = in_ram == sinks.end() ? *sinks.front() : **in_ram;
+  traced.sink = preferred.name;
+  traced.sink_kind = sink_kind(preferred);
+  for (const Device* link : board::path_between(spec, source, preferred)) {
+    if (link != &preferred) traced.links.push_back(link->name);
+  }
+  return traced;
+}
+
+}  // namespace
+
+runfolder::Machine machine_of(const board::Spec& spec) {
+  runfolder::Machine machine{.name = spec.name, .expected_taint = spec.expected_taint};
+  machine.kernel_level = spec.kernel_level;
+  for (std::uint32_t n = 0; n < spec.cpus.size(); ++n)
+    machine.cpus[Cpu{n}] = trace_cpu(spec, Cpu{n});
+  for (const Device& device : spec.devices) {
+    machine.devices.push_back({device.name, std::string(device.module()), device.sysfs_part()});
+    if (device.is_sink()) machine.sinks[device.name] = {sink_kind(device), device.ram_bytes};
+    if (device.fault != board::Fault::kNone) machine.planted_faults = true;
+  }
+  for (const auto& peripheral : spec.peripherals) {
+    for (const board::DeclaredPmu& pmu : peripheral->pmus()) {
+      machine.pmus.push_back({pmu.kind, pmu.name, pmu.cpus});
+    }
+  }
+  return machine;
+}
+
+}  // namespace auxrig::runner
