@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from . import cache, kernels, programs, qemu
+from . import cache, drivers, kernels, programs, qemu, stock, upkeep
 from .errors import CannotRun, ProvisionError
 
 
@@ -15,21 +15,47 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     kernel = commands.add_parser("kernel", help="a kernel with its modules and its perf")
-    kernel.add_argument("name", help=f"{', '.join(kernels.SUITES)}, or an arm64 Image")
+    kernel.add_argument("name", help=f"{', '.join(stock.SUITES)}, or an arm64 Image")
     kernel.add_argument("--modules", type=Path, metavar="DIR", help="the kernel's modules")
     kernel.add_argument("--perf", help="a perf program, or the name of a kernel whose perf to use")
+    source = kernel.add_mutually_exclusive_group()
+    source.add_argument("--patch", type=Path, action="append", default=[], metavar="FILE")
+    source.add_argument("--tree", type=Path, metavar="DIR", help="a checkout or a build folder")
+    kernel.add_argument("--debug", action="store_true", help="build with lockdep and KASAN")
+
+    commands.add_parser("perf", help="a stock kernel's perf").add_argument("name")
+
+    driver = commands.add_parser("driver", help="the module of a driver that Debian does not ship")
+    driver.add_argument("name", help=", ".join(drivers.lacking_in_stock()))
+    driver.add_argument("--kernel", choices=stock.SUITES, default=stock.DEFAULT)
+    driver.add_argument("--build", type=Path, metavar="DIR", help="for the kernel built there")
+    driver.add_argument("--digest", help="of that kernel's Image")
 
     commands.add_parser("qemu", help="the emulator, with the bridge")
 
     program = commands.add_parser("program", help="an arm64 program from Debian, such as gzip")
     program.add_argument("name")
     program.add_argument("--package", help="the package that holds it, if its name differs")
+
+    listing = commands.add_parser("cache", help="what the cache holds")
+    listing.add_argument("--prune", type=float, metavar="DAYS", help="remove what is that stale")
     return parser
 
 
 def _answer(arguments: argparse.Namespace) -> cache.Manifest:
     if arguments.command == "kernel":
-        return kernels.resolve(arguments.name, arguments.modules, arguments.perf)
+        return kernels.resolve(
+            arguments.name, arguments.modules, arguments.perf,
+            arguments.patch, arguments.tree, arguments.debug,
+        )
+    if arguments.command == "perf":
+        return kernels.resolve_perf(arguments.name)
+    if arguments.command == "driver" and arguments.build:
+        return {"module": str(drivers.for_build(arguments.name, arguments.build, arguments.digest))}
+    if arguments.command == "driver":
+        return {"module": str(drivers.for_stock(arguments.name, stock.fetch(arguments.kernel)))}
+    if arguments.command == "cache":
+        return upkeep.survey(arguments.prune)
     if arguments.command == "qemu":
         return qemu.resolve()
     # The oldest release's programs also run with the C library of every later one.

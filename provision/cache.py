@@ -6,8 +6,8 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,6 +35,13 @@ def digest(inputs: object) -> str:
 
 def file_digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+
+def digests(files: Mapping[str, bytes | None]) -> dict[str, str]:
+    return {
+        path: "" if content is None else hashlib.sha256(content).hexdigest()
+        for path, content in files.items()
+    }
 
 
 @contextmanager
@@ -68,6 +75,8 @@ def entry(kind: str, name: str, inputs: object, fill: Callable[[Path, Path], Man
         with locked(path):
             if not (path / MANIFEST).exists():
                 _make(path, fill)
+    with suppress(OSError):  # a read-only cache is still of use
+        os.utime(path)  # tells `auxrig cache` when it was last used
     return Entry(path, json.loads((path / MANIFEST).read_text()))
 
 

@@ -1,4 +1,4 @@
-"""The two kinds of trouble that a user can act on, with auxrig's exit status for each."""
+"""The kinds of trouble that a user can act on, with the exit status that tells auxrig which."""
 
 
 class ProvisionError(Exception):
@@ -11,3 +11,9 @@ class BadInput(ProvisionError):
 
 class CannotRun(ProvisionError):
     status = 3
+
+
+class BuildFailed(CannotRun):
+    """The code under test does not compile or link."""
+
+    status = 5

@@ -4,40 +4,53 @@ import difflib
 import gzip
 import re
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
-from . import archive, cache, elf, programs
+from . import cache, drivers, elf, own_code, programs, stock
 from .errors import BadInput
+from .stock import DEFAULT, SUITES
 
-# A name pins a series. Point releases leave the archive, so each entry records the one it got.
-SUITES = {
-    "debian-6.1": "bookworm",
-    "debian-6.12": "bookworm-backports",
-    "debian-latest": "trixie-backports",
-}
-DEFAULT = "debian-6.12"
-
-_LAYOUT = 1  # raise it when the entries change shape
 _ARM64_MAGIC, _ARM64_MAGIC_OFFSET = b"ARM\x64", 56
 _ZBOOT_MAGIC = b"MZ\0\0zimg"
 
 
-def resolve(kernel: str, modules: Path | None, perf: str | None) -> cache.Manifest:
-    """Describes all that the board boots, and fetches what is missing."""
-    if kernel in SUITES:
-        description = _debian_kernel(kernel)
-    elif Path(kernel).is_file():
-        description = _own_kernel(Path(kernel).absolute())
-    else:
+def resolve(
+    kernel: str,
+    modules: Path | None,
+    perf: str | None,
+    patches: Sequence[Path] = (),
+    tree: Path | None = None,
+    debug: bool = False,
+) -> cache.Manifest:
+    """Describes all that the board boots, and fetches or builds what is missing."""
+    if kernel not in SUITES and not Path(kernel).is_file():
         raise _unknown("kernel", kernel)
+    if kernel not in SUITES and (patches or debug):
+        raise BadInput(f"{kernel} is built already: --patch and --debug-kernel need a source")
+    if modules and not modules.is_dir():
+        raise BadInput(f"{modules}: not a folder of kernel modules")
+
+    own_image = {} if kernel in SUITES else _own_kernel(Path(kernel).absolute())
+    base = kernel if kernel in SUITES else DEFAULT
+    chosen_perf = resolve_perf(perf or base, base)  # before a long build, in case it is wrong
+    built = own_code.Built(touched=[])
+    if tree:
+        built = own_code.from_tree(tree, debug, with_perf=not perf)
+        description = {**_built_kernel(built), "name": str(tree.absolute())}
+    elif patches or debug:
+        built = own_code.from_patches(stock.fetch(kernel), patches, debug, with_perf=not perf)
+        description = _patched_kernel(_debian_kernel(kernel), built)
+    else:
+        description = own_image or _debian_kernel(kernel)
     if modules:
-        if not modules.is_dir():
-            raise BadInput(f"{modules}: not a folder of kernel modules")
         installed = modules / "lib/modules" / description["release"]
         own = installed if installed.is_dir() else modules
         description["modules"].append(str(own.absolute()))
-    stock = kernel if kernel in SUITES else DEFAULT
-    return {**description, "perf": _perf(perf or stock, stock)}
+        description["stock"] = ""
+    if built.perf:
+        chosen_perf = _built_perf(chosen_perf, built, tree)
+    return {**description, "touched": built.touched, "perf": chosen_perf}
 
 
 def _unknown(what: str, name: str) -> BadInput:
@@ -47,43 +60,51 @@ def _unknown(what: str, name: str) -> BadInput:
 
 
 def _debian_kernel(name: str) -> cache.Manifest:
-    def fill(folder: Path, scratch: Path) -> cache.Manifest:
-        cache.progress(f"fetching the kernel {name} from {SUITES[name]}")
-        with archive.opened(SUITES[name], "arm64") as debian:
-            # Debian has split the kernel over its packages in several ways: take them all.
-            packages = [
-                each
-                for each in debian.resolve("linux-image-arm64")
-                if re.match(r"linux-[a-z]+-\d.*-arm64", each.name)
-            ]
-            files = debian.unpack(packages, scratch)
-        modules = _first(files, "usr/lib/modules/*", "lib/modules/*")
-        _first(files, "boot/vmlinuz-*", "usr/lib/modules/*/vmlinuz*").rename(folder / "Image")
-        _first(files, "boot/config-*", "usr/lib/modules/*/config").rename(folder / "config")
-        modules.rename(folder / "modules")
-        return {
-            "release": modules.name,
-            "digest": cache.file_digest(folder / "Image"),
-            "packages": dict(packages),
-        }
-
-    path, manifest = cache.entry("kernels", name, [_LAYOUT, SUITES[name]], fill)
+    kernel = stock.fetch(name)
     return {
-        **manifest,
+        "release": kernel.release,
+        "digest": kernel.digest,
+        "packages": kernel.packages,
         "name": name,
-        "version": max(manifest["packages"].values()),
-        "image": str(path / "Image"),
-        "config": str(path / "config"),
-        "modules": [str(path / "modules")],
+        "stock": name,
+        "version": kernel.version,
+        "image": str(kernel.path / "Image"),
+        "config": str(kernel.path / "config"),
+        "modules": [str(kernel.path / "modules")],
+        "on_demand": {
+            each: ["driver", f"--kernel={name}", "--", each] for each in drivers.lacking_in_stock()
+        },
     }
 
 
-def _first(files: Path, *patterns: str) -> Path:
-    for pattern in patterns:
-        for path in sorted(files.glob(pattern)):
-            if not path.is_symlink():
-                return path
-    raise FileNotFoundError(f"Debian's kernel packages hold none of {', '.join(patterns)}")
+def _patched_kernel(debian: cache.Manifest, built: own_code.Built) -> cache.Manifest:
+    if built.image:
+        return {**_built_kernel(built), "name": debian["name"], "stock": debian["name"], "patched": True}
+    modules = [*debian["modules"], *map(str, built.modules)]
+    return {**debian, "modules": modules, "patched": bool(built.modules)}
+
+
+def _built_kernel(built: own_code.Built) -> cache.Manifest:
+    assert built.image
+    kernel = _own_kernel(built.image)
+    options = [f"--build={built.build}", f"--digest={kernel['digest']}"]
+    return {
+        **kernel,
+        "config": str(built.config),
+        "modules": [str(folder) for folder in built.modules],
+        "on_demand": {each: ["driver", *options, "--", each] for each in drivers.fixtures()},
+    }
+
+
+def _built_perf(debian: cache.Manifest, built: own_code.Built, tree: Path | None) -> cache.Manifest:
+    """It replaces Debian's on a board that was saved with that one, so it costs no boot."""
+    guest = built.perf["arm64"]
+    description = {**debian, "guest": str(guest), "version": f"sha256:{cache.file_digest(guest)}"}
+    if host := built.perf.get(programs.HOST_ARCHITECTURE or ""):
+        description["host"] = [str(host)]
+    if tree:
+        return {**description, "name": str(tree.absolute()), "stock": ""}
+    return {**description, "patched": True}
 
 
 def _own_kernel(image: Path) -> cache.Manifest:
@@ -107,7 +128,7 @@ def _own_kernel(image: Path) -> cache.Manifest:
     }
 
 
-def _perf(choice: str, stock: str) -> cache.Manifest:
+def resolve_perf(choice: str, base: str = DEFAULT) -> cache.Manifest:
     """`root` is booted with the kernel, `guest` replaces its perf later, and `host` decodes."""
     if choice in SUITES:
         description = _debian_guest_perf(choice)
@@ -122,15 +143,19 @@ def _perf(choice: str, stock: str) -> cache.Manifest:
     if not path.is_file():
         raise _unknown("perf", choice)
     needs = elf.needs(path)
-    own: cache.Manifest = {"name": str(path), "version": f"sha256:{cache.file_digest(path)}"}
+    own: cache.Manifest = {
+        "name": str(path),
+        "stock": "",
+        "version": f"sha256:{cache.file_digest(path)}",
+    }
     if needs.architecture == programs.HOST_ARCHITECTURE:
         own["host"] = [str(path)]
     if needs.architecture != "arm64":
-        return {**_debian_guest_perf(stock), **own}
+        return {**_debian_guest_perf(base), **own}
     own["guest"] = str(path)
     if needs.loader is None:
         return own
-    debian = _debian_guest_perf(stock)
+    debian = _debian_guest_perf(base)
     missing = [name for name in needs.libraries if not Path(debian["root"], "lib", name).exists()]
     if missing:
         raise BadInput(
@@ -144,6 +169,7 @@ def _debian_guest_perf(name: str) -> cache.Manifest:
     perf = programs.fetch("perf", "linux-perf", SUITES[name], "arm64")
     return {
         "name": name,
+        "stock": name,
         "version": perf.packages["linux-perf"],
         "root": str(perf.root),
         "digest": cache.digest(perf.packages),

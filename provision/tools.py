@@ -18,10 +18,18 @@ _WITHOUT_DEBIAN = "or supply your own QEMU source, kernel and perf (see docs/set
 _HOW_TO_GET = {
     "apt-get": f"install your distribution's apt package, {_WITHOUT_DEBIAN}",
     "dpkg-deb": f"install your distribution's dpkg package, {_WITHOUT_DEBIAN}",
+    "aarch64-linux-gnu-gcc": "on Debian, apt install gcc-aarch64-linux-gnu",
     "cc": "on Debian, apt install gcc",
     "ninja": "on Debian, apt install ninja-build",
     "xz": "on Debian, apt install xz-utils",
 }
+
+
+class Failed(CannotRun):
+    def __init__(self, words: list[str], status: int, lines: list[str]) -> None:
+        heading = f"{shlex.join(words)} failed with status {status}:"
+        super().__init__("\n  ".join([heading, *lines[-_LINES_IN_AN_ERROR:]]))
+        self.lines = lines
 
 
 def require(*tools: str) -> None:
@@ -42,7 +50,7 @@ def run(
     require(words[0])
     prctl = ctypes.CDLL(None).prctl
     lines = []
-    # In a session of its own a tool gets SIGTERM however we die, and so can stop its children.
+    # In a group of its own a tool gets SIGTERM however we die, and so can stop its children.
     with subprocess.Popen(
         words,
         cwd=directory,
@@ -51,7 +59,7 @@ def run(
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
-        start_new_session=True,
+        process_group=0,
         preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM)),
     ) as process:
         try:
@@ -63,6 +71,5 @@ def run(
             os.killpg(process.pid, signal.SIGTERM)
             raise
     if process.returncode != 0:
-        heading = f"{shlex.join(words)} failed with status {process.returncode}:"
-        raise CannotRun("\n  ".join([heading, *lines[-_LINES_IN_AN_ERROR:]]))
+        raise Failed(words, process.returncode, lines)
     return lines

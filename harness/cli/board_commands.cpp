@@ -1,4 +1,4 @@
-// setup and exec: the virtual board without a scenario.
+// setup, cache and exec: the virtual board without a scenario.
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
+#include "target/paths.hpp"
 #include "target/snapshot.hpp"
 #include "target/virtual_board.hpp"
 
@@ -32,6 +33,11 @@ struct ExecArguments {
   Words command;
 };
 
+struct CacheArguments {
+  bool prune = false;
+  unsigned days = 14;
+};
+
 // "A:B" is A and B. "dir/A" is "dir/A" and "A".
 std::pair<std::string, std::string> from_and_to(const std::string& text) {
   const std::size_t colon = text.find(':');
@@ -55,6 +61,23 @@ Exit setup(const SetupArguments& arguments) {
     const fs::path file = target::snapshot(spec, kernel, show_progress);
     fmt::print("board   {} ({})\n", spec.name, file.string());
   }
+  return Exit::kPassed;
+}
+
+Exit show_cache(const CacheArguments& arguments) {
+  constexpr double kMegabyte = 1e6;
+  double kept = 0;
+  double freed = 0;
+  for (const target::CacheEntry& entry :
+       target::survey_cache(arguments.prune ? std::optional(arguments.days) : std::nullopt)) {
+    const double megabytes = static_cast<double>(entry.bytes) / kMegabyte;
+    (entry.removed ? freed : kept) += megabytes;
+    if (arguments.prune && !entry.removed) continue;
+    fmt::print("{:8.1f} MB  unused for {:5.1f} days  {}{}\n", megabytes, entry.unused_days,
+               printable(entry.name), entry.removed ? "  removed" : "");
+  }
+  if (arguments.prune) fmt::print("{:8.1f} MB freed\n", freed);
+  fmt::print("{:8.1f} MB in {}\n", kept, target::cache_dir().string());
   return Exit::kPassed;
 }
 
@@ -140,6 +163,17 @@ void add_setup(CLI::App& app, Action& action) {
   command.callback([&action, arguments] { action = [arguments] { return setup(*arguments); }; });
 }
 
+void add_cache(CLI::App& app, Action& action) {
+  auto arguments = std::make_shared<CacheArguments>();
+  CLI::App& command = *app.add_subcommand("cache", "List what the cache holds, or prune it");
+  CLI::Option* prune = command.add_flag("--prune", arguments->prune, "Remove what has gone unused");
+  command.add_option("--days", arguments->days, "For this many days; 0 removes all that can go")
+      ->needs(prune)
+      ->capture_default_str();
+  command.callback(
+      [&action, arguments] { action = [arguments] { return show_cache(*arguments); }; });
+}
+
 }  // namespace
 
 void show_progress(std::string_view line) { fmt::print(stderr, "{}\n", printable(line)); }
@@ -151,10 +185,22 @@ void add_kernel_options(CLI::App& command, target::KernelChoice& choice) {
   command.add_option("--modules", choice.modules, "The kernel's modules")->type_name("DIR");
   command.add_option("--perf", choice.perf, "A perf program, or a kernel whose perf to use")
       ->type_name("PATH");
+  CLI::Option* patches =
+      command
+          .add_option("--patch", choice.patches,
+                      "Apply these to the kernel's source, and build what they touch")
+          ->type_name("FILE...");
+  command
+      .add_option("--kernel-tree", choice.tree, "Build this checkout, or take this build folder")
+      ->type_name("DIR")
+      ->excludes(patches, "--kernel", "--modules");
+  command.add_flag("--debug-kernel", choice.debug,
+                   "Build the kernel with lockdep, DEBUG_ATOMIC_SLEEP and KASAN");
 }
 
 void add_board_commands(CLI::App& app, Action& action) {
   add_setup(app, action);
+  add_cache(app, action);
   add_exec(app, action);
 }
 

@@ -36,7 +36,11 @@ std::string digest(std::string_view bytes) {
 void make_once(const fs::path& file, const std::function<void(const fs::path& partial)>& make,
                const std::function<void()>& on_wait) {
   std::error_code error;
-  if (fs::exists(file, error)) return;
+  if (fs::exists(file, error)) {
+    // Tells `auxrig cache` when it was last used.
+    fs::last_write_time(file, fs::file_time_type::clock::now(), error);
+    return;
+  }
   fs::create_directories(file.parent_path(), error);
   const ScopedFd held = lock(file.string() + ".lock", on_wait);
   if (fs::exists(file)) return;

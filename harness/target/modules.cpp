@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 #include "os/error.hpp"
 #include "os/process.hpp"
@@ -110,8 +111,39 @@ void ModuleIndex::add(const fs::path& folder) {
   files_ = std::move(found);
 }
 
+struct ModuleIndex::OnDemand {
+  std::function<fs::path()> build;  // empty once it has run
+  std::mutex mutex;
+  fs::path file;
+  std::string trouble;
+};
+
+void ModuleIndex::add_on_demand(std::string_view name, std::function<fs::path()> build) {
+  (on_demand_[canonical(name)] = std::make_shared<OnDemand>())->build = std::move(build);
+}
+
+fs::path ModuleIndex::find(const std::string& name) const {
+  if (const auto known = files_.find(name); known != files_.end()) return known->second;
+  const auto entry = on_demand_.find(name);
+  if (entry == on_demand_.end()) return {};
+  OnDemand& module = *entry->second;
+  const std::lock_guard lock(module.mutex);
+  try {
+    if (module.build) module.file = module.build();
+  } catch (const CannotRun& error) {
+    module.trouble = error.what();
+  }
+  module.build = nullptr;
+  return module.file;
+}
+
 bool ModuleIndex::has(std::string_view name) const {
-  return files_.contains(canonical(name)) || built_in_.contains(canonical(name));
+  return built_in_.contains(canonical(name)) || !find(canonical(name)).empty();
+}
+
+std::string ModuleIndex::why_absent(std::string_view name) const {
+  const auto entry = on_demand_.find(canonical(name));
+  return entry == on_demand_.end() || has(name) ? "" : entry->second->trouble;
 }
 
 std::vector<Module> ModuleIndex::load_order(const std::vector<std::string>& names) const {
@@ -124,11 +156,9 @@ std::vector<Module> ModuleIndex::load_order(const std::vector<std::string>& name
 void ModuleIndex::visit(const std::string& name, std::set<std::string>& seen,
                         std::vector<Module>& order) const {
   if (built_in_.contains(name) || !seen.insert(name).second) return;
-  const auto entry = files_.find(name);
-  if (entry == files_.end()) {
-    throw BadInput(fmt::format("the kernel has no module '{}'", printable(name)));
-  }
-  const fs::path file = unpacked(entry->second);
+  const fs::path packed = find(name);
+  if (packed.empty()) throw BadInput(fmt::format("the kernel has no module '{}'", printable(name)));
+  const fs::path file = unpacked(packed);
   for (const std::string& needed : dependencies(file)) visit(canonical(needed), seen, order);
   order.push_back({name, file});
 }

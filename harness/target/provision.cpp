@@ -15,6 +15,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int kBadInputStatus = 2;
+constexpr int kBuildFailedStatus = 5;
 constexpr std::string_view kProgressPrefix = "setup: ";
 
 std::string python() {
@@ -45,33 +46,40 @@ std::string follow(int fd, const Progress& progress) {
 }
 
 json provision(const std::vector<std::string>& arguments, const Progress& progress) {
-  Pipe answer = Pipe::open();  // far smaller than a pipe's buffer, so it can be read last
+  // Not a pipe, which a long answer would fill while we read the messages.
+  const TempDir scratch;
+  const ScopedFd answer = create_file(scratch.path() / "answer");
   Pipe messages = Pipe::open();
   // -P and not PYTHONSAFEPATH, which QEMU's own build scripts would inherit and trip over.
   Command command{
       .argv = {python(), "-P", "-S", "-m", "provision"},
       .environment = {{"PYTHONPATH", source_root()}},
-      .descriptors = {{STDOUT_FILENO, answer.write.get()}, {STDERR_FILENO, messages.write.get()}}};
+      .descriptors = {{STDOUT_FILENO, answer.get()}, {STDERR_FILENO, messages.write.get()}}};
   command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
   Process process(command);
-  answer.write.close();
   messages.write.close();
 
   const std::string complaint(trim(follow(messages.read.get(), progress)));
   const ExitStatus status = process.wait(Deadline::max()).value();
   if (status.code == kBadInputStatus) throw BadInput(complaint);
+  if (status.code == kBuildFailedStatus) throw BuildFailed(complaint);
   if (!status.ok()) throw CannotRun(complaint.empty() ? "set-up " + status.describe() : complaint);
-  return json::parse(follow(answer.read.get(), {}));
+  return json::parse(read_file(scratch.path() / "answer"));
 }
 
 std::string text(const json& object, const char* key) { return object.value(key, ""); }
+
+Origin origin_from(const json& description) {
+  return {.stock = text(description, "stock"), .patched = description.value("patched", false)};
+}
 
 Perf perf_from(const json& description) {
   Perf perf{.name = text(description, "name"),
             .version = text(description, "version"),
             .root = text(description, "root"),
             .digest = text(description, "digest"),
-            .own = text(description, "guest")};
+            .own = text(description, "guest"),
+            .origin = origin_from(description)};
   if (description.contains("host")) {
     // Neither the user's perfconfig nor a debuginfod server may change what perf prints.
     perf.host = Command{
@@ -83,10 +91,28 @@ Perf perf_from(const json& description) {
 
 }  // namespace
 
+std::vector<std::string> KernelChoice::arguments() const {
+  std::vector<std::string> words;
+  const auto pass_on = [&](const char* flag, const fs::path& value) {
+    if (value.empty()) return;
+    words.insert(words.end(), {flag, fs::exists(value) ? fs::absolute(value) : value});
+  };
+  if (kernel != kDefaultKernel) pass_on("--kernel", kernel);
+  pass_on("--modules", modules);
+  pass_on("--perf", perf);
+  for (const fs::path& patch : patches) pass_on("--patch", patch);
+  pass_on("--kernel-tree", tree);
+  if (debug) words.emplace_back("--debug-kernel");
+  return words;
+}
+
 Kernel Kernel::resolve(const KernelChoice& choice, const Progress& progress) {
   std::vector<std::string> arguments{"kernel"};
   if (!choice.modules.empty()) arguments.push_back("--modules=" + choice.modules.string());
   if (!choice.perf.empty()) arguments.push_back("--perf=" + choice.perf);
+  for (const fs::path& patch : choice.patches) arguments.push_back("--patch=" + patch.string());
+  if (!choice.tree.empty()) arguments.push_back("--tree=" + choice.tree.string());
+  if (choice.debug) arguments.emplace_back("--debug");
   arguments.insert(arguments.end(), {"--", choice.kernel});
 
   const json description = provision(arguments, progress);
@@ -95,11 +121,28 @@ Kernel Kernel::resolve(const KernelChoice& choice, const Progress& progress) {
                 .version = text(description, "version"),
                 .image = text(description, "image"),
                 .digest = text(description, "digest"),
-                .perf = perf_from(description.at("perf"))};
+                .perf = perf_from(description.at("perf")),
+                .origin = origin_from(description),
+                .touched = description.value("touched", std::vector<std::string>{})};
   for (const json& folder : description.at("modules")) {
     kernel.modules.add(folder.get<std::string>());
   }
+  const json on_demand = description.value("on_demand", json::object());
+  for (const auto& [name, command] : on_demand.items()) {
+    kernel.modules.add_on_demand(name, [words = command.get<std::vector<std::string>>(), progress] {
+      return fs::path(text(provision(words, progress), "module"));
+    });
+  }
   return kernel;
+}
+
+Kernel Kernel::with(const std::string& stock_kernel, const std::string& stock_perf,
+                    const Progress& progress) const {
+  Kernel mixed = stock_kernel.empty() ? *this : resolve({.kernel = stock_kernel}, progress);
+  mixed.perf =
+      stock_perf.empty() ? perf : perf_from(provision({"perf", "--", stock_perf}, progress));
+  mixed.touched = touched;
+  return mixed;
 }
 
 const Qemu& Qemu::resolve(const Progress& progress) {
@@ -108,6 +151,20 @@ const Qemu& Qemu::resolve(const Progress& progress) {
     return Qemu{.program = text(description, "program"), .version = text(description, "version")};
   }();
   return qemu;
+}
+
+std::vector<CacheEntry> survey_cache(std::optional<unsigned> prune_days) {
+  std::vector<std::string> arguments{"cache"};
+  if (prune_days) arguments.push_back("--prune=" + std::to_string(*prune_days));
+  const json survey = provision(arguments, {});
+  std::vector<CacheEntry> entries;
+  for (const json& entry : survey.at("entries")) {
+    entries.push_back({.name = text(entry, "name"),
+                       .bytes = entry.at("bytes").get<std::uint64_t>(),
+                       .unused_days = entry.at("unused_days").get<double>(),
+                       .removed = entry.at("removed").get<bool>()});
+  }
+  return entries;
 }
 
 fs::path debian_program(const std::string& name, const std::string& package,

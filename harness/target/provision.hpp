@@ -2,12 +2,14 @@
 // The `provision` Python package fetches whatever the cache lacks, which can take minutes.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "os/error.hpp"
 #include "os/file.hpp"
 #include "os/process.hpp"
 #include "target/modules.hpp"
@@ -23,7 +25,24 @@ constexpr std::string_view kDefaultKernel = "debian-6.12";
 struct KernelChoice {
   std::string kernel{kDefaultKernel};  // a stock kernel's name, or the path of an Image
   fs::path modules;                    // searched at any depth; they replace a stock kernel's own
-  std::string perf;  // a path or a stock kernel's name; empty for the kernel's own
+  std::string perf;               // a path or a stock kernel's name; empty for the kernel's own
+  std::vector<fs::path> patches;  // applied in order to the stock kernel's source
+  fs::path tree;                  // the user's checkout or build folder, in place of `kernel`
+  bool debug = false;             // build with lockdep, DEBUG_ATOMIC_SLEEP and KASAN
+
+  // The options that make this choice again, from any folder.
+  [[nodiscard]] std::vector<std::string> arguments() const;
+};
+
+// The user's code does not compile or link. The message holds the compiler's own words.
+struct BuildFailed : CannotRun {
+  using CannotRun::CannotRun;
+};
+
+// Which of Debian's builds a kernel or a perf descends from, and so which known failures it has.
+struct Origin {
+  std::string stock;     // such as "debian-6.12"; empty for the user's own tree or files
+  bool patched = false;  // it differs from `stock`, so it may have fixed a known failure
 };
 
 struct Perf {
@@ -32,6 +51,7 @@ struct Perf {
   fs::path root;       // the board's root file system, so a --symfs for its C library; may be empty
   std::string digest;  // of `root`
   fs::path own;        // the user's arm64 build, if there is one
+  Origin origin;
 
   // Runs this perf on the host, once arguments are added. Without it, decode on the target.
   std::optional<Command> host;
@@ -45,12 +65,25 @@ struct Kernel {
   std::string digest;  // of the image
   ModuleIndex modules;
   Perf perf;
+  Origin origin;
+  std::vector<std::string> touched;  // the files that the user changed, from the top of the source
 
-  // Throws BadInput for a wrong choice, and CannotRun if fetching fails.
+  // Throws BadInput for a wrong choice or a patch that does not apply, BuildFailed, and CannotRun
+  // if fetching fails. A copy of `progress` is kept, for the drivers that are built on demand.
   static Kernel resolve(const KernelChoice& choice, const Progress& progress = {});
 
+  // This kernel and perf, with either replaced by the stock one of that name. Empty keeps it.
+  [[nodiscard]] Kernel with(const std::string& stock_kernel, const std::string& stock_perf,
+                            const Progress& progress = {}) const;
+
   // Whether a driver such as "coresight-tmc" is a module or built in. '-' and '_' are alike.
+  // hisi_ptt and the drivers in fixtures/drivers are built when they are first asked for.
   [[nodiscard]] bool has_driver(std::string_view module) const { return modules.has(module); }
+
+  // Why such a driver could not be built here, for a skip's reason. Empty for any other driver.
+  [[nodiscard]] std::string why_no_driver(std::string_view module) const {
+    return modules.why_absent(module);
+  }
 };
 
 // QEMU with auxrig's bridge.
@@ -60,6 +93,16 @@ struct Qemu {
 
   static const Qemu& resolve(const Progress& progress = {});
 };
+
+struct CacheEntry {
+  std::string name;  // its path in the cache
+  std::uint64_t bytes = 0;
+  double unused_days = 0;
+  bool removed = false;
+};
+
+// Lists the cache, and removes the entries that have gone unused for `prune_days`.
+std::vector<CacheEntry> survey_cache(std::optional<unsigned> prune_days);
 
 // An arm64 program from Debian. It runs on the board if it needs no library that perf does not.
 fs::path debian_program(const std::string& name, const std::string& package,

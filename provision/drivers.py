@@ -1,0 +1,149 @@
+"""Drivers built as modules, apart from their kernel."""
+
+import fnmatch
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from . import cache, headers, make, sources, tools
+from .errors import BadInput
+from .patches import Files
+from .stock import Stock
+
+FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
+
+_LAYOUT = 1  # raise it when the entries change shape
+
+
+class Family(NamedTuple):
+    """Drivers that are built together, from files that nothing built in depends on."""
+
+    name: str
+    folder: str
+    files: tuple[str, ...]  # as globs, from the top of the tree
+    kbuild: str | None = None  # in place of the folder's own Makefile
+
+    def owns(self, path: str) -> bool:
+        mine = any(fnmatch.fnmatchcase(path, pattern) for pattern in self.files)
+        return mine and Path(path).name != "Kconfig"
+
+
+_PTT = Family(
+    "hisi_ptt", "drivers/hwtracing/ptt", ("drivers/hwtracing/ptt/*",),
+    "CONFIG_HISI_PTT := m\ninclude $(src)/Makefile\n",  # Debian's kernels leave it out
+)
+FAMILIES = (
+    Family(
+        "coresight", "drivers/hwtracing/coresight",
+        ("drivers/hwtracing/coresight/*", "include/linux/coresight*.h"),
+    ),
+    Family("arm_spe_pmu", "drivers/perf", ("drivers/perf/arm_spe_pmu.c",), "obj-m := arm_spe_pmu.o\n"),
+    _PTT,
+)
+
+
+def patched(stock: Stock, workspace: sources.Workspace, family: Family, changes: Files) -> Path:
+    """A folder with the family's modules, as `changes` leave them."""
+
+    def fill(folder: Path, _scratch: Path) -> cache.Manifest:
+        kbuild = headers.kbuild(stock)
+        cache.progress(f"building the patched {family.name} modules")
+        workspace.check_out(changes)
+        # Objects in the tree itself would be taken for those of a whole kernel built from it.
+        copy = workspace.path / f"modules-{family.name}"
+        _mirror(workspace.tree, family, copy)
+        ahead_of_debians = f"NOSTDINC_FLAGS=-nostdinc -I{copy}/include"
+        _build(family.name, [*kbuild, ahead_of_debians], copy / family.folder, folder, copy)
+        return {}
+
+    own = {path: content for path, content in changes.items() if family.owns(path)}
+    inputs = [_LAYOUT, stock.version, cache.digests(own)]
+    return cache.entry("builds", family.name, inputs, fill).path
+
+
+def _mirror(tree: Path, family: Family, copy: Path) -> None:
+    def listed(top: Path) -> set[Path]:
+        files = (file for pattern in family.files for file in top.glob(pattern))
+        return {file.relative_to(top) for file in files if file.is_file()}
+
+    wanted = listed(tree)
+    for path in wanted:
+        sources.write_if_changed(copy / path, (tree / path).read_bytes())
+    for path in listed(copy) - wanted:
+        if path.suffixes in ([".c"], [".h"]):  # an earlier patch added it, or this one deletes it
+            (copy / path).unlink()
+    if family.kbuild:
+        sources.write_if_changed(copy / family.folder / "Kbuild", family.kbuild.encode())
+
+
+def _build(name: str, kbuild: list[str], source: Path, output: Path, hidden: Path) -> None:
+    make.check_paths(source)
+    make.run(f"the {name} driver", [*kbuild, f"M={source}", "modules"], hidden)
+    copy_modules(source, output)
+
+
+def copy_modules(build: Path, output: Path) -> None:
+    """Only those of the latest build, and without the DWARF that makes them slow to send."""
+    for line in (build / "modules.order").read_text().splitlines():
+        module = (build / line).with_suffix(".ko")
+        tools.run([make.cross_prefix() + "strip", "--strip-debug", "-o", output / module.name, module])
+
+
+def fixtures() -> list[str]:
+    return sorted(path.name for path in (FIXTURES / "drivers").glob("*/"))
+
+
+def lacking_in_stock() -> list[str]:
+    return [_PTT.name, *fixtures()]
+
+
+def for_stock(name: str, stock: Stock) -> Path:
+    """The module of a driver that Debian does not ship."""
+
+    def fill(folder: Path, scratch: Path) -> cache.Manifest:
+        kbuild = headers.kbuild(stock)
+        if name != _PTT.name:
+            return _build_fixture(name, kbuild, folder, scratch)
+        copy = cache.emptied(scratch / "source")
+        files = [f"{_PTT.folder}/{file}" for file in ("Makefile", "hisi_ptt.c", "hisi_ptt.h")]
+        sources.extract(stock, files, copy)
+        (copy / _PTT.folder / "Kbuild").write_text(_PTT.kbuild or "")
+        cache.progress(f"building the {name} driver for {stock.name}")
+        _build(name, kbuild, copy / _PTT.folder, folder, copy)
+        return {}
+
+    own = {} if name == _PTT.name else _fixture_digests(name)
+    return _module_in(cache.entry("builds", name, [_LAYOUT, stock.version, own], fill).path, name)
+
+
+def for_build(name: str, build: Path, digest: str) -> Path:
+    """The module of a fixture driver, for the kernel with that digest, which `build` made."""
+
+    def fill(folder: Path, scratch: Path) -> cache.Manifest:
+        source = (build / "source").resolve() if (build / "source").is_dir() else build
+        return _build_fixture(name, make.kbuild(source, build), folder, scratch)
+
+    inputs = [_LAYOUT, digest, _fixture_digests(name)]
+    return _module_in(cache.entry("builds", name, inputs, fill).path, name)
+
+
+def _fixture_digests(name: str) -> dict[str, str]:
+    if name not in fixtures():
+        raise BadInput(f"there is no driver '{name}' in {FIXTURES / 'drivers'}")
+    files = (FIXTURES / "drivers" / name).iterdir()
+    return {file.name: cache.file_digest(file) for file in files if file.is_file()}
+
+
+def _build_fixture(name: str, kbuild: list[str], folder: Path, scratch: Path) -> cache.Manifest:
+    cache.progress(f"building the {name} driver")
+    copy = cache.emptied(scratch / "source")
+    shutil.copytree(FIXTURES / "drivers" / name, copy / name)
+    _build(name, kbuild, copy / name, folder, copy)
+    return {}
+
+
+def _module_in(folder: Path, name: str) -> Path:
+    for module in folder.glob("*.ko"):
+        if module.stem.replace("-", "_") == name.replace("-", "_"):
+            return module
+    raise BadInput(f"the Kbuild file of the {name} driver must make {name}.ko")

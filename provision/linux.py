@@ -1,0 +1,62 @@
+"""A whole kernel, built out of tree with just what the virtual board needs."""
+
+import os
+import shutil
+from pathlib import Path
+
+from . import cache, drivers, make, sources, tools
+from .errors import BadInput
+
+IMAGE = "arch/arm64/boot/Image"
+
+
+def configuration(debug: bool) -> str:
+    folder = drivers.FIXTURES / "kernel"
+    fragments = [folder / "board.config"]
+    if debug:
+        fragments.append(folder / "debug.config")
+    if setting := os.environ.get("AUXRIG_KERNEL_CONFIG"):
+        if not Path(setting).is_file():
+            raise BadInput(f"AUXRIG_KERNEL_CONFIG: {setting} is not a file")
+        fragments.append(Path(setting))
+    # An option's last line wins, as in scripts/kconfig/merge_config.sh.
+    options = {}
+    for fragment in fragments:
+        for line in fragment.read_text(errors="replace").splitlines():
+            if line.startswith(("CONFIG_", "# CONFIG_")):
+                options[line.removeprefix("# ").replace(" ", "=").split("=")[0]] = line
+    return "".join(f"{line}\n" for line in options.values())
+
+
+def build_folder(workspace: Path, debug: bool) -> Path:
+    """Each configuration has its own, so that changing back and forth recompiles nothing."""
+    own = os.environ.get("AUXRIG_KERNEL_CONFIG")
+    suffix = f"-{cache.digest(str(Path(own).resolve()))}" if own else ""
+    return workspace / (("debug-kernel" if debug else "kernel") + suffix)
+
+
+def build(tree: Path, folder: Path, debug: bool, hidden: Path | None = None) -> Path:
+    """Brings `folder` up to date. Returns a copy of its Image and modules that no build changes."""
+    tools.require("gcc", "flex", "bison", "bc")
+    kbuild = make.kbuild(tree, folder)
+    if (folder / IMAGE).exists():
+        cache.progress("bringing the kernel up to date")
+    else:
+        cache.progress("building the kernel; only the first build takes minutes")
+    fragment = folder / "auxrig.config"
+    sources.write_if_changed(fragment, configuration(debug).encode())
+    # Every time, since Kconfig may have changed. It leaves an unchanged .config alone.
+    make.run("the kernel", [*kbuild, f"KCONFIG_ALLCONFIG={fragment}", "allnoconfig"], hidden)
+    make.run("the kernel", [*kbuild, "Image", "modules"], hidden)
+
+    modules = (folder / "modules.order").read_text().splitlines()
+    files = [folder / IMAGE, *((folder / line).with_suffix(".ko") for line in modules)]
+
+    def fill(entry: Path, _scratch: Path) -> cache.Manifest:
+        shutil.copy(folder / IMAGE, entry / "Image")
+        shutil.copy(folder / ".config", entry / "config")
+        shutil.copy(folder / "modules.builtin", entry)
+        drivers.copy_modules(folder, entry)
+        return {}
+
+    return cache.entry("builds", "kernel", [cache.file_digest(file) for file in files], fill).path

@@ -1,0 +1,74 @@
+"""perf from a source tree: a static one for the board, and one for the host to decode with."""
+
+import os
+import shlex
+from pathlib import Path
+
+from . import cache, make, programs, sources, sysroot, tools
+
+# All but what AUX trace needs. A version of perf ignores the switches that it does not have.
+_WITHOUT = """
+    BABELTRACE2 CAPSTONE DEMANGLE DWARF GTK2 JEVENTS JVMTI LIBAUDIT LIBBABELTRACE LIBBFD LIBBPF LIBCAP
+    LIBCRYPTO LIBDEBUGINFOD LIBDW LIBDW_DWARF_UNWIND LIBLLVM LIBNUMA LIBPERL LIBPFM4 LIBPYTHON
+    LIBTRACEEVENT LIBUNWIND LZMA PERF_READ_VDSO32 PERF_READ_VDSOX32 RUST SDT SHELLCHECK SLANG
+""".split()
+_SETTINGS = ["CORESIGHT=1", "WERROR=0", "BUILD_BPF_SKEL=0", *(f"NO_{name}=1" for name in _WITHOUT)]
+
+# What perf is built from. The rest of tools/ is other programs.
+_SOURCES = (
+    "tools/arch", "tools/build", "tools/include", "tools/lib", "tools/perf", "tools/scripts",
+    "arch/arm64/tools",
+)
+
+
+def owns(path: str) -> bool:
+    return path.startswith("tools/")
+
+
+def only_for_arm(path: str) -> bool:
+    """Whether perf for any other architecture is built without this file."""
+    return path.startswith(("tools/perf/arch/arm/", "tools/perf/arch/arm64/")) and path.endswith(".c")
+
+
+def signature(tree: Path) -> str:
+    """Changes when a file of perf does. It takes a hundredth of the time that make would."""
+    files = []
+    for source in _SOURCES:
+        for folder, _, names in os.walk(tree / source):
+            for name in names:
+                status = os.lstat(f"{folder}/{name}")
+                files.append((folder, name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return cache.digest(sorted(files))
+
+
+def build(tree: Path, workspace: Path, architecture: str, output: Path, hidden: Path | None) -> None:
+    """Builds in a folder of `workspace`, and leaves the program as `output`."""
+    tools.require("gcc", "flex", "bison", "pkg-config")
+    folder = workspace / f"perf-{architecture}"
+    make.check_paths(tree, folder)
+    prefix, flags, libraries = "", [], []
+    arguments = ["-C", str(tree / "tools/perf"), "-f", "Makefile.perf", f"O={folder}", *_SETTINGS]
+    if architecture == "arm64":
+        prefix, root = make.cross_prefix(), sysroot.fetch()
+        flags, libraries = [f"-I{root}/include", f"-L{root}/lib"], ["-lz", "-lzstd"]
+        arguments += ["ARCH=arm64", f"CROSS_COMPILE={prefix}", "LDFLAGS=-static"]
+
+    # Only a wrapper has the last word on the flags. perf's own -O3 takes twice as long to compile.
+    wrapper = folder / "cc"
+    before, after = shlex.join(make.compiler(prefix)), shlex.join([*flags, "-Og", "-g0"])
+    script = (
+        "#!/bin/sh\n"
+        f'case " $* " in *" -static "*) set -- "$@" {shlex.join(libraries)} ;; esac\n'
+        f'exec {before} "$@" {after}\n'
+    )
+    sources.write_if_changed(wrapper, script.encode())
+    wrapper.chmod(0o755)
+
+    what = "perf for the " + ("host" if architecture != "arm64" else "board")
+    cache.progress(f"building {what}")
+    make.run(what, [*arguments, f"CC={wrapper}", str(folder / "perf")], hidden)
+    tools.run([prefix + "strip", "-o", output, folder / "perf"])
+
+
+def architectures() -> list[str]:
+    return sorted({"arm64", programs.HOST_ARCHITECTURE or "arm64"}, reverse=True)

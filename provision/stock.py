@@ -1,0 +1,80 @@
+"""Debian's kernels, by name."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from . import archive, cache, tools
+from .archive import Archive
+from .errors import CannotRun
+
+# A name pins a series. Point releases leave the archive, so each entry records the one it got.
+SUITES = {
+    "debian-6.1": "bookworm",
+    "debian-6.12": "bookworm-backports",
+    "debian-latest": "trixie-backports",
+}
+DEFAULT = "debian-6.12"
+
+_LAYOUT = 1  # raise it when the entries change shape
+
+
+class Stock(NamedTuple):
+    name: str
+    path: Path  # holds Image, config and modules/
+    release: str  # as `uname -r` prints it
+    digest: str  # of the Image
+    packages: dict[str, str]
+
+    @property
+    def version(self) -> str:
+        return max(self.packages.values())
+
+    @contextmanager
+    def archive(self, architecture: str) -> Iterator[Archive]:
+        """For packages of this very version, which Debian may have replaced by now."""
+        with archive.opened(SUITES[self.name], architecture) as debian:
+            try:
+                yield debian
+            except tools.Failed as failure:
+                if not re.search(r"Unable to locate|was not found|Can't find", str(failure)):
+                    raise
+                raise CannotRun(
+                    f"Debian no longer has the source or headers of {self.name} {self.version}: "
+                    f"to move on to its current version, delete {self.path}"
+                ) from failure
+
+
+def fetch(name: str) -> Stock:
+    def fill(folder: Path, scratch: Path) -> cache.Manifest:
+        cache.progress(f"fetching the kernel {name} from {SUITES[name]}")
+        with archive.opened(SUITES[name], "arm64") as debian:
+            # Debian has split the kernel over its packages in several ways: take them all.
+            packages = [
+                each
+                for each in debian.resolve("linux-image-arm64")
+                if re.match(r"linux-[a-z]+-\d.*-arm64", each.name)
+            ]
+            files = debian.unpack(packages, scratch)
+        modules = _first(files, "usr/lib/modules/*", "lib/modules/*")
+        _first(files, "boot/vmlinuz-*", "usr/lib/modules/*/vmlinuz*").rename(folder / "Image")
+        _first(files, "boot/config-*", "usr/lib/modules/*/config").rename(folder / "config")
+        modules.rename(folder / "modules")
+        return {
+            "release": modules.name,
+            "digest": cache.file_digest(folder / "Image"),
+            "packages": dict(packages),
+        }
+
+    path, manifest = cache.entry("kernels", name, [_LAYOUT, SUITES[name]], fill)
+    return Stock(name, path, manifest["release"], manifest["digest"], manifest["packages"])
+
+
+def _first(files: Path, *patterns: str) -> Path:
+    for pattern in patterns:
+        for path in sorted(files.glob(pattern)):
+            if not path.is_symlink():
+                return path
+    raise FileNotFoundError(f"Debian's kernel packages hold none of {', '.join(patterns)}")
