@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/klog.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
 
+#include "agent/names.hpp"
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
 
@@ -20,18 +22,13 @@ void write_if_there(const char* path, std::string_view text) {
   if (file) write_all(file.get(), text, path);
 }
 
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code absent;
-  std::vector<fs::path> entries(fs::directory_iterator(folder, absent), {});
-  std::ranges::sort(entries);
-  return entries;
-}
-
 std::map<std::string, int> module_references() {
   std::map<std::string, int> references;
   for (const fs::path& module : entries_of("/sys/module")) {
     const std::string name = module.filename();
-    if (name.starts_with("coresight") && fs::exists(module / "refcnt")) {
+    const bool traces =
+        name.starts_with("coresight") || name == "arm_spe_pmu" || name == "hisi_ptt";
+    if (traces && fs::exists(module / "refcnt")) {
       references[name] = std::stoi(read_file(module / "refcnt"));
     }
   }
@@ -62,9 +59,13 @@ std::string kernel_log() {
 
 }  // namespace
 
-KernelWatch::KernelWatch(const std::string& scenario) : references_before_(module_references()) {
+KernelWatch::KernelWatch(const runfolder::Case& planned)
+    : mark_(std::string(runfolder::kLogMark) + planned.name + '\n'),
+      whole_log_(planned.machine.emulated),
+      references_before_(module_references()),
+      taint_before_(whole_log_ ? "" : taint_letters()) {
   write_if_there("/sys/kernel/debug/clear_warn_once", "1");
-  write_if_there("/dev/kmsg", "<6>" + std::string(runfolder::kLogMark) + scenario + '\n');
+  write_if_there("/dev/kmsg", "<6>" + mark_);
 }
 
 // Paths are released from a workqueue, which gives no sign when it is done.
@@ -81,11 +82,16 @@ std::map<std::string, int> KernelWatch::leaked_references() const {
 
 void KernelWatch::collect(const runfolder::Folder& folder, runfolder::Manifest& manifest) const {
   manifest.leaked_references = leaked_references();
-  for (const fs::path& device : entries_of("/sys/bus/coresight/devices")) {
-    manifest.devices.push_back(fs::canonical(device));
-  }
+  for (const fs::path& device : trace_devices()) manifest.devices.push_back(device);
   manifest.taint = taint_letters();
-  write_file(folder.kernel_log(), kernel_log());
+  std::erase_if(manifest.taint,
+                [&](char letter) { return taint_before_.find(letter) != std::string::npos; });
+  if (geteuid() != 0) return;  // only root may mark the log
+  // A real board's log tells of much else, and of the scenarios before this one.
+  const std::string log = kernel_log();
+  const std::size_t mark = log.rfind(mark_);
+  const std::size_t from = whole_log_ || mark == std::string::npos ? 0 : log.rfind('\n', mark) + 1;
+  write_file(folder.kernel_log(), std::string_view(log).substr(from));
 }
 
 }  // namespace auxrig::agent

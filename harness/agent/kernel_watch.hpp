@@ -10,7 +10,7 @@ namespace auxrig::agent {
 
 class KernelWatch {
  public:
-  explicit KernelWatch(const std::string& scenario);
+  explicit KernelWatch(const runfolder::Case& planned);
 
   // Fills in the kernel's part of the manifest, and writes the kernel log.
   void collect(const runfolder::Folder& folder, runfolder::Manifest& manifest) const;
@@ -18,7 +18,10 @@ class KernelWatch {
  private:
   [[nodiscard]] std::map<std::string, int> leaked_references() const;
 
+  const std::string mark_;
+  const bool whole_log_;  // the board was booted for this scenario alone
   std::map<std::string, int> references_before_;
+  const std::string taint_before_;
 };
 
 }  // namespace auxrig::agent

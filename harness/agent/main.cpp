@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "agent/kernel_watch.hpp"
-#include "agent/session.hpp"
+#include "agent/story.hpp"
 #include "os/interrupt.hpp"
 
 namespace auxrig::agent {
@@ -12,13 +12,17 @@ namespace {
 void run(const runfolder::Folder& folder, const fs::path& workloads) {
   const runfolder::Case planned = folder.read_case();
   const fs::path image = fs::canonical(workloads / planned.plan.workload);
-  const fs::path kept_image = folder.symfs() / image.relative_path();
-  fs::create_directories(kept_image.parent_path());
-  fs::copy_file(image, kept_image, fs::copy_options::overwrite_existing);
+  keep_image(image, folder);
 
-  runfolder::Manifest manifest{.image = image};
-  const KernelWatch watch(planned.name);
-  Session(planned.plan, folder, manifest).run();
+  runfolder::Manifest manifest{.skip = why_not_reloadable(planned.plan).value_or("")};
+  manifest.image = image;
+  const KernelWatch watch(planned);
+  if (manifest.skip.empty()) {
+    Ledger ledger;
+    if (planned.plan.ledger) ledger.open(folder);
+    Story(planned, folder, manifest, ledger).tell();
+    ledger.close();
+  }
   watch.collect(folder, manifest);
   manifest.complete = true;
   folder.write(manifest);

@@ -17,9 +17,10 @@ namespace {
 constexpr int kFirstSocket = 16;
 
 struct Order {
-  enum Verb : std::uint32_t { kWalk, kSpawn } verb;
+  enum Verb : std::uint32_t { kWalk, kThread, kFork, kExec, kChurn } verb;
   std::uint32_t value;
-  std::uint64_t quorum;
+  std::uint32_t quorum = 0;
+  std::uint32_t windows = 1;
 };
 
 struct Report {
@@ -44,7 +45,8 @@ void pin(pid_t tid, Cpu cpu) {
   }
 }
 
-Workload::Workload(std::uint32_t threads) : threads_(threads) {
+Workload::Workload(std::uint32_t threads, std::vector<runfolder::Birth> births)
+    : threads_(threads), births_(std::move(births)) {
   for (Thread& thread : threads_) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -63,9 +65,13 @@ std::map<int, int> Workload::descriptors() const {
 
 void Workload::greet() {
   for (Thread& thread : threads_) thread.theirs.close();
-  await_report(threads_.front());
+  window_address_ = await_report(threads_.front()).window_address;
   for (std::uint32_t index = 1; index < threads_.size(); ++index) {
-    send(threads_.front().ours, {.verb = Order::kSpawn, .value = index});
+    const auto birth = index <= births_.size() ? births_[index - 1] : runfolder::Birth::kThread;
+    const Order::Verb verb = birth == runfolder::Birth::kExec   ? Order::kExec
+                             : birth == runfolder::Birth::kFork ? Order::kFork
+                                                                : Order::kThread;
+    send(threads_.front().ours, {.verb = verb, .value = index});
     await_report(threads_.front());
     await_report(threads_[index]);
   }
@@ -73,15 +79,30 @@ void Workload::greet() {
 
 std::vector<runfolder::WalkReport> Workload::walk(const std::vector<runfolder::Walk>& walks) {
   for (const runfolder::Walk& walk : walks) pin(threads_.at(walk.thread).tid, walk.cpu);
-  arrivals_ += walks.size();
+  const std::uint32_t quorum = walks.size() > 1 ? arrivals_ += walks.size() : 0;
   // Backwards, since the first thread shares the agent's CPU and would spin there at the barrier.
   for (auto walk = walks.rbegin(); walk != walks.rend(); ++walk) {
-    send(threads_[walk->thread].ours, {Order::kWalk, walk->seed, arrivals_});
+    send(threads_[walk->thread].ours, {Order::kWalk, walk->seed, quorum});
   }
   std::vector<runfolder::WalkReport> reports;
   reports.reserve(walks.size());
   for (const runfolder::Walk& walk : walks) reports.push_back(await_report(threads_[walk.thread]));
   return reports;
+}
+
+std::vector<runfolder::WalkReport> Workload::burst(const std::vector<runfolder::Walk>& walks) {
+  Thread& thread = threads_.at(walks.front().thread);
+  pin(thread.tid, walks.front().cpu);
+  send(thread.ours, {.verb = Order::kWalk,
+                     .value = walks.front().seed,
+                     .windows = static_cast<std::uint32_t>(walks.size())});
+  return {walks.size(), await_report(thread)};
+}
+
+void Workload::churn(Cpu cpu) {
+  pin(pid(), cpu);
+  send(threads_.front().ours, {.verb = Order::kChurn});
+  await_report(threads_.front());
 }
 
 runfolder::WalkReport Workload::await_report(Thread& thread) {
@@ -93,8 +114,7 @@ runfolder::WalkReport Workload::await_report(Thread& thread) {
     throw CannotRun(thread.tid == 0 ? "the workload never started" : "the workload ended early");
   }
   thread.tid = report.tid;
-  window_address_ = report.window_address;
-  return {report.tid, report.cpu, report.began, report.ended};
+  return {report.tid, report.cpu, report.began, report.ended, report.window_address};
 }
 
 }  // namespace auxrig::agent

@@ -19,7 +19,8 @@ void pin(pid_t tid, Cpu cpu);
 // Each call throws CannotRun if the workload has gone or does not answer.
 class Workload {
  public:
-  explicit Workload(std::uint32_t threads);
+  // Its process exits when this is destroyed.
+  Workload(std::uint32_t threads, std::vector<runfolder::Birth> births);
 
   // What the workload's process must inherit.
   [[nodiscard]] std::map<int, int> descriptors() const;
@@ -30,8 +31,11 @@ class Workload {
   // Runs the windows at the same time, one a thread.
   std::vector<runfolder::WalkReport> walk(const std::vector<runfolder::Walk>& walks);
 
-  // Makes the process exit.
-  void dismiss() { threads_.clear(); }
+  // Runs the windows in a row, on the first one's thread and CPU. Their seeds must count up.
+  std::vector<runfolder::WalkReport> burst(const std::vector<runfolder::Walk>& walks);
+
+  // Returns once the first thread is running code that it goes on with until it is killed.
+  void churn(Cpu cpu);
 
   [[nodiscard]] pid_t pid() const { return threads_.front().tid; }
   [[nodiscard]] std::uint64_t window_address() const { return window_address_; }
@@ -46,6 +50,7 @@ class Workload {
   runfolder::WalkReport await_report(Thread& thread);
 
   std::vector<Thread> threads_;
+  const std::vector<runfolder::Birth> births_;
   std::uint32_t arrivals_ = 0;
   std::uint64_t window_address_ = 0;
 };

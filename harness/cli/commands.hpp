@@ -21,7 +21,10 @@ using Action = std::function<Exit()>;
 
 void add_capture_commands(CLI::App& app, Action& action);   // info, decode, check, diff
 void add_scenario_commands(CLI::App& app, Action& action);  // run, list, judge, golden
-void add_board_commands(CLI::App& app, Action& action);     // setup, exec
+void add_board_commands(CLI::App& app, Action& action);     // setup, exec, cache
+void add_shell_command(CLI::App& app, Action& action);
+void add_doctor_commands(CLI::App& app, Action& action);
+void add_manual_commands(CLI::App& app, Action& action);  // manual, completion
 
 void show_progress(std::string_view line);
 

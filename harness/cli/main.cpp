@@ -10,6 +10,9 @@
 #include "os/text.hpp"
 
 namespace auxrig::cli {
+[[gnu::weak]] void add_shell_command(CLI::App& app, Action& action);
+[[gnu::weak]] void add_doctor_commands(CLI::App& app, Action& action);
+[[gnu::weak]] void add_manual_commands(CLI::App& app, Action& action);
 namespace {
 
 Exit complain(Exit exit, std::string_view message) {
@@ -26,6 +29,9 @@ Exit dispatch(int argc, char** argv) {
   add_scenario_commands(app, action);
   add_capture_commands(app, action);
   add_board_commands(app, action);
+  if (add_shell_command) add_shell_command(app, action);
+  if (add_doctor_commands) add_doctor_commands(app, action);
+  if (add_manual_commands) add_manual_commands(app, action);  // last, since it describes the rest
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "judge/decoded_run.hpp"
@@ -22,17 +23,19 @@ class AddressWindows {
 
  private:
   struct Lane {
-    std::uint64_t left_at = 0;  // the workload's last instruction before a detour
+    std::optional<decode::Location> left_at;  // the workload's last instruction before a detour
     decode::Tid left_by = capture::kNoTid;
     std::optional<std::size_t> open;  // in windows_
   };
 
-  [[nodiscard]] bool in_workload(std::uint64_t address) const;
-  void add_branch(Lane& lane, const decode::Origin& origin, std::uint64_t from, std::uint64_t to);
+  // Nothing if it is outside the workload.
+  [[nodiscard]] std::optional<decode::Location> locate(std::uint64_t address) const;
+  void add_branch(Lane& lane, const decode::Origin& origin, const decode::Location& from,
+                  const decode::Location& to);
 
   const decode::Image& image_;
-  std::uint64_t bias_ = 0;
-  std::uint64_t begin_ = 0;
+  std::set<std::uint64_t> biases_;  // one for each time that the workload was executed
+  std::uint64_t begin_ = 0;         // in the image
   std::uint64_t end_ = 0;
   std::map<Cpu, Lane> lanes_;
   std::vector<inspect::Window> windows_;

@@ -22,7 +22,8 @@ class Tally {
       findings.push_back({check, Evidence::kSession,
                           cpus.size() == 1
                               ? message
-                              : fmt::format("{} (on CPU {})", message, format_cpu_list(cpus))});
+                              : fmt::format("{} (on CPU {})", message, format_cpu_list(cpus)),
+                          "", cpus});
     }
   }
 
@@ -94,8 +95,14 @@ void check_trace_ids(const DecodedRun& run, const capture::CoreSightMetadata& me
         fmt::format("the trace ID of CPU {} is announced {} times", number(cpu), ids[cpu].size()));
   }
 
+  // The log does not tell one session's IDs from another's, or from those of sysfs mode.
+  const auto writes = [](const runfolder::Step& step) {
+    return step.verb == runfolder::Verb::kWrite;
+  };
   const fs::path board_log = run.folder.path() / board::kBoardLogName;
-  if (!fs::exists(board_log)) return;
+  if (!fs::exists(board_log) || !run.planned.sessions.empty() ||
+      std::ranges::any_of(run.planned.plan.steps, writes))
+    return;
   for (const board::SourceEnable& enable : board::read_board_log(board_log).enables) {
     for (const capture::TraceId id : ids[enable.cpu]) {
       if (number(id) == enable.trace_id) continue;
@@ -120,7 +127,7 @@ void check_formats(const DecodedRun& run, Tally& tally) {
   }
 }
 
-void check_settings(const DecodedRun& run, Tally& tally, Findings& findings) {
+void check_timestamps(const DecodedRun& run, Tally& tally) {
   if (const std::optional<bool> wanted = run.planned.expected.timestamps) {
     for (const inspect::Window& window : run.windows) {
       if (!window.first.cpu || run.traits.timestamped.contains(*window.first.cpu) == *wanted)
@@ -130,11 +137,6 @@ void check_settings(const DecodedRun& run, Tally& tally, Findings& findings) {
                             *wanted ? "no timestamps, though they are on"
                                     : "timestamps, though they are off"));
     }
-  }
-  if (run.planned.expected.user_only && run.traits.first_in_kernel) {
-    findings.push_back(
-        {"kernel-in-user-trace", Evidence::kSession,
-         "a user-only trace holds kernel code: " + inspect::describe(*run.traits.first_in_kernel)});
   }
 }
 
@@ -211,7 +213,7 @@ Findings check_capture(const DecodedRun& run) {
   check_metadata(run, *run.capture.coresight, tally, findings);
   check_trace_ids(run, *run.capture.coresight, tally);
   check_formats(run, tally);
-  check_settings(run, tally, findings);
+  check_timestamps(run, tally);
   tally.report(findings);
   return findings;
 }

@@ -14,6 +14,9 @@ namespace auxrig::judge {
 struct TraceTraits : decode::Listener {
   CpuSet timestamped;
   std::optional<decode::Origin> first_in_kernel;
+  std::optional<decode::Origin> first_in_user;
+  std::optional<decode::Origin> kernel_gap;  // the first place where its code was not to be had
+  std::vector<std::pair<decode::GapCause, decode::Origin>> flagged_losses;
 
   void on_timestamp(const decode::Origin& origin) override;
   void on_range(const decode::Origin& origin, const decode::Range& range) override;
@@ -21,6 +24,18 @@ struct TraceTraits : decode::Listener {
 
  private:
   void note_level(const decode::Origin& origin);
+};
+
+// All the user code that was followed, in the order of the capture. Few scenarios need it.
+struct Tape : decode::Listener {
+  bool wanted = false;
+  std::vector<std::pair<decode::Origin, decode::Range>> ranges;
+  std::vector<inspect::Step> branches;
+
+  explicit Tape(const runfolder::Expected& expected)
+      : wanted(expected.filter || !expected.views.empty()) {}
+  void on_range(const decode::Origin& origin, const decode::Range& range) override;
+  void on_branch(const decode::Origin& origin, const decode::Branch& branch) override;
 };
 
 struct DecodedRun {
@@ -34,6 +49,7 @@ struct DecodedRun {
   decode::ImageStore images;
   inspect::BranchLog log;
   TraceTraits traits;
+  Tape tape;
   inspect::CheckResult checked;
   std::vector<inspect::Window> windows;
 };

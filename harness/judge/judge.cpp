@@ -42,12 +42,41 @@ class Hearing {
             "the scenario ran out of time, though the kernel lives"}});
       return;
     }
-    if (manifest->complete && !fs::exists(folder_.kernel_log())) {
+    if (manifest->complete && planned_.machine.privileged && !fs::exists(folder_.kernel_log())) {
       throw BadInput(folder_.kernel_log().string() + ": it is missing");
     }
-    if (add(check_recording(folder_, planned_, *manifest)) || planned_.expected.record_refusal)
+    skip_ = manifest->skip;
+    if (!skip_.empty()) return;
+    hear_session(*manifest);
+    for (const auto& entry : planned_.sessions) hear_extra_session(entry.first);
+  }
+
+  // Why the agent found the machine unfit, if it did.
+  [[nodiscard]] const std::string& skip() const { return skip_; }
+
+ private:
+  void hear_extra_session(const std::string& name) {
+    const runfolder::Folder folder = folder_.session(name);
+    const runfolder::Case planned = planned_.of_session(name);
+    const runfolder::Manifest manifest = folder.read_manifest();
+    // Whatever stopped the steps before this session has been told already.
+    if (manifest.record_command.empty() && !result_.findings.empty()) return;
+    Result own;
+    Hearing(folder, planned, goldens_, own).hear_session(manifest);
+    for (Finding& finding : own.findings)
+      finding.message.insert(0, fmt::format("session '{}': ", name));
+    add(std::move(own.findings));
+    result_.branches += own.branches;
+    for (const std::string& witness : own.witnesses) {
+      if (std::ranges::count(result_.witnesses, witness) == 0) result_.witnesses.push_back(witness);
+    }
+  }
+
+  void hear_session(const runfolder::Manifest& manifest) {
+    if (add(check_recording(folder_, planned_, manifest)) || planned_.expected.record_refusal)
       return;
-    if (add(check_walks_ran(planned_, *manifest))) return;
+    if (add(check_walks_ran(planned_, manifest))) return;
+    // PMU
 
     std::optional<DecodedRun> run;
     try {
@@ -59,7 +88,6 @@ class Hearing {
     judge_capture(*run);
   }
 
- private:
   // Whether there were any.
   bool add(Findings findings) {
     std::ranges::move(findings, std::back_inserter(result_.findings));
@@ -77,8 +105,12 @@ class Hearing {
       return;
     }
 
-    const std::vector<ExpectedWalk> walks = expected_walks(run, *golden);
-    const WalkComparison comparison = compare_walks(walks, run.windows);
+    std::vector<ExpectedWalk> walks = expected_walks(run, *golden);
+    add(check_scope(run, walks));
+    const bool lossy = planned_.expected.loss.has_value();
+    const Survivors survivors = lossy ? judge_loss(run, walks) : Survivors{};
+    add(survivors.findings);
+    const WalkComparison comparison = compare_walks(walks, lossy ? survivors.windows : run.windows);
     for (const inspect::Window* window : comparison.matched) {
       if (window != nullptr) result_.branches += window->steps.size();
     }
@@ -107,7 +139,23 @@ class Hearing {
   const runfolder::Ending ending_;
   GoldenStore& goldens_;
   Result& result_;
+  std::string skip_;
 };
+
+// Gives the reason to skip, if the agent found one.
+std::string hear(const runfolder::Folder& folder, const runfolder::Case& planned,
+                 GoldenStore& goldens, Result& result) {
+  // Outside the try, since a bad golden is wrong for every result.
+  if (!planned.expected.golden.empty()) goldens.find(planned.expected.golden);
+  try {
+    Hearing hearing(folder, planned, goldens, result);
+    hearing.hold();
+    return hearing.skip();
+  } catch (const BadInput& error) {
+    result.findings.push_back({"unreadable-evidence", Evidence::kInconclusive, error.what()});
+    return {};
+  }
+}
 
 // A refusal leaves nothing for any witness but the kernel to see.
 void require_witnesses(const std::vector<std::string>& required, const runfolder::Case& planned,
@@ -141,14 +189,18 @@ Result Judge::judge(const runfolder::Folder& folder) const {
   Result result = unjudged(planned);
   result.folder = folder.path();
   result.retried = fs::exists(folder.first_try());
-  if (!planned.skip.empty() || !fs::exists(folder.ending_file())) return result;
+  if (planned.skip.empty() && !fs::exists(folder.ending_file())) return result;
 
-  // Outside the try, since a bad golden is wrong for every result.
-  if (!planned.expected.golden.empty()) goldens_->find(planned.expected.golden);
-  try {
-    Hearing(folder, planned, *goldens_, result).hold();
-  } catch (const BadInput& error) {
-    result.findings.push_back({"unreadable-evidence", Evidence::kInconclusive, error.what()});
+  // Missing hardware must not look green, nor hide behind the skips that it causes.
+  for (const std::string& missing : planned.machine.missing) {
+    result.findings.push_back({"missing-hardware", Evidence::kBoard, missing});
+  }
+  const std::string skip =
+      planned.skip.empty() ? hear(folder, planned, *goldens_, result) : planned.skip;
+  if (!skip.empty() && result.findings.empty()) {
+    result.status = Status::kSkip;
+    result.message = skip;
+    return result;
   }
   require_witnesses(standards_.required_witnesses, planned, result);
   result.blame = assign_blame(result.findings);

@@ -17,8 +17,9 @@ constexpr char kErrorLevel = '3';
 constexpr char kWarningLevel = '4';
 
 // How the drivers' messages start. None is the start of a function's name in a call trace.
-constexpr std::array<std::string_view, 7> kDriverPrefixes{
-    "coresight ", "coresight-", "coresight:", "arm_trbe:", "arm_trbe ", "etm4x:", "ete:"};
+constexpr std::array<std::string_view, 10> kDriverPrefixes{
+    "coresight ", "coresight-", "coresight:",  "arm_trbe:", "arm_trbe ",
+    "etm4x:",     "ete:",       "arm_spe_pmu", "hisi_ptt ", "hisi_pmcu "};
 
 constexpr std::array<std::string_view, 9> kAlarms{
     "WARNING:",     "BUG:",       "kernel BUG at", "Internal error:",       "Unable to handle",
@@ -97,19 +98,25 @@ void check_state(const runfolder::Machine& machine, const runfolder::Manifest& m
          fmt::format("the session changed the use count of {} by {:+}", module, change)});
   }
 
+  for (const std::string& surprise : manifest.surprises)
+    findings.push_back({"wrong-answer", Evidence::kKernel, surprise});
+
   std::vector<std::string> absent;
+  std::vector<std::string> names;
   for (const runfolder::DeclaredDevice& device : machine.devices) {
     const auto is_it = [&](const std::string& path) {
       return mentions(path + '/', device.sysfs_part);
     };
     if (std::ranges::none_of(manifest.devices, is_it)) {
       absent.push_back(fmt::format("{} ({})", device.name, device.driver));
+      names.push_back(device.name);
     }
   }
   if (!absent.empty()) {
     findings.push_back(
         {"device-not-probed", Evidence::kDevice,
          fmt::format("declared by {}, but not probed: {}", machine.name, fmt::join(absent, ", "))});
+    findings.back().devices = names;
   }
 }
 
@@ -120,6 +127,7 @@ void check_hardware_rules(const fs::path& board_log, Findings& findings) {
     findings.push_back({"hardware-rule", Evidence::kKernel,
                         fmt::format("the driver broke the rule {} on {}: {}", broken.rule,
                                     broken.device, broken.text)});
+    findings.back().devices = {broken.device};
   }
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cinttypes>
 #include <fstream>
 
@@ -10,21 +11,18 @@
 namespace auxrig::judge {
 namespace {
 
-// A branch sample is a line of `perf script -F tid,cpu,ip,addr`: "180 [002] aaaa10 => aaaa40".
-// Where the trace pauses, as for an interrupt, perf gives 0 for the end that it cannot see.
-void read_samples(const fs::path& file, AddressWindows& windows) {
-  std::ifstream in(file);
-  if (!in) throw BadInput(with_errno(file.string()));
-  for (std::string line; std::getline(in, line);) {
-    std::int32_t tid = 0;
-    std::uint32_t cpu = 0;
-    std::uint64_t from = 0;
-    std::uint64_t to = 0;
-    if (std::sscanf(line.c_str(), "%" SCNd32 " [%" SCNu32 "] %" SCNx64 " => %" SCNx64, &tid, &cpu,
-                    &from, &to) == 4) {
-      windows.add(Cpu{cpu}, decode::Tid{tid}, from, to);
-    }
+Findings compare_samples(const DecodedRun& run, const fs::path& file,
+                         const std::vector<ExpectedWalk>& walks, const Sides& sides) {
+  AddressWindows seen(run);
+  for (const BranchSample& sample : branch_samples(file))
+    seen.add(sample.cpu, sample.tid, sample.from, sample.to);
+  std::vector<Mismatch> mismatches = compare_walks(walks, seen.windows()).mismatches;
+  // perf marks no gaps, so what it makes of the broken walks looks like more of them.
+  if (run.planned.expected.loss) {
+    std::erase_if(mismatches,
+                  [](const Mismatch& one) { return one.kind == Mismatch::Kind::kUnexpected; });
   }
+  return describe(mismatches, sides, Evidence::kDecoder);
 }
 
 std::optional<Finding> check_ended_well(const runfolder::PerfScript& script) {
@@ -43,7 +41,40 @@ std::optional<Finding> check_mixed_queue(const runfolder::Refusal& refusal,
   return check_refusal("perf script", refusal, *script->status, script->errors, Evidence::kDecoder);
 }
 
+Findings hear_view(const DecodedRun& run, const std::vector<ExpectedWalk>& walks,
+                   const runfolder::Ending& ending, const std::string& view) {
+  const auto shown = ending.views.find(view);
+  if (shown != ending.views.end() && check_ended_well(shown->second)) {
+    const std::optional<ExitStatus>& status = shown->second.status;
+    return {{"perf-" + view, Evidence::kDecoder,
+             fmt::format("perf's view '{}' {}", view, status ? status->describe() : "hung"),
+             shown->second.errors}};
+  }
+  if (view != "timeless") return check_view(run, view);
+  return compare_samples(run, run.folder.view_output(view), walks,
+                         {"perf-timeless-", "capture", "timeless decode"});
+}
+
 }  // namespace
+
+// A branch sample is a line of `perf script -F tid,cpu,ip,addr`: "180 [002] aaaa10 => aaaa40".
+// Where the trace pauses, as for an interrupt, perf gives 0 for the end that it cannot see.
+std::vector<BranchSample> branch_samples(const fs::path& script_output) {
+  std::ifstream in(script_output);
+  if (!in) throw BadInput(with_errno(script_output.string()));
+  std::vector<BranchSample> samples;
+  for (std::string line; std::getline(in, line);) {
+    std::int32_t tid = 0;
+    std::uint32_t cpu = 0;
+    std::uint64_t from = 0;
+    std::uint64_t to = 0;
+    if (std::sscanf(line.c_str(), "%" SCNd32 " [%" SCNu32 "] %" SCNx64 " => %" SCNx64, &tid, &cpu,
+                    &from, &to) == 4) {
+      samples.push_back({decode::Tid{tid}, Cpu{cpu}, from, to});
+    }
+  }
+  return samples;
+}
 
 Findings hear_perf(const DecodedRun& run, const std::vector<ExpectedWalk>& walks,
                    const runfolder::Ending& ending) {
@@ -51,10 +82,11 @@ Findings hear_perf(const DecodedRun& run, const std::vector<ExpectedWalk>& walks
   if (const auto failed = check_ended_well(ending.script.value())) {
     findings.push_back(*failed);
   } else {
-    AddressWindows seen(run);
-    read_samples(run.folder.script_output(), seen);
-    findings = describe(compare_walks(walks, seen.windows()).mismatches,
-                        {"perf-", "capture", "output of perf script"}, Evidence::kDecoder);
+    findings = compare_samples(run, run.folder.script_output(), walks,
+                               {"perf-", "capture", "output of perf script"});
+    for (const std::string& view : run.planned.expected.views) {
+      std::ranges::move(hear_view(run, walks, ending, view), std::back_inserter(findings));
+    }
   }
   if (const auto& refusal = run.planned.expected.mixed_queue_refusal) {
     if (const auto failed = check_mixed_queue(*refusal, ending.mixed_queue_script)) {

@@ -16,6 +16,12 @@ struct View {
   std::vector<std::vector<std::string>> commands;
 };
 
+constexpr std::size_t kInstructionPeriod = 4;  // shorter than many a run of straight code
+constexpr std::size_t kBranchStackDepth = 16;
+
+// The CPU that "report-cpu" asks for.
+Cpu reported_cpu(const runfolder::Case& planned);
+
 // Every CoreSight capture is put through this one. It goes to Folder::script_output().
 View branch_view();
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "inspect/divergence.hpp"
+#include "judge/parting.hpp"
 
 namespace auxrig::judge {
 namespace {
@@ -135,6 +136,7 @@ Finding describe_divergence(const Mismatch& mismatch, const Sides& sides) {
                              sides.expected, there.branch.from.canonical(), divergence.index + 1,
                              name_of(*mismatch.expected)),
       .detail = divergence.render(sides.expected, sides.actual)};
+  finding.parting = parting_of(divergence, sides.expected, sides.actual);
   for (const inspect::WindowGap& gap : mismatch.window->gaps) {
     finding.detail += fmt::format("gap after branch {}: {} ({})\n", gap.position,
                                   decode::name(gap.gap.cause), inspect::describe(gap.origin));
@@ -187,13 +189,12 @@ Findings describe(const std::vector<Mismatch>& mismatches, const Sides& sides, E
     Finding& finding = findings.emplace_back(describe_one(*cases.front(), sides));
     finding.check.insert(0, sides.check_prefix);
     finding.evidence = evidence;
-    if (cases.size() == 1) continue;
-    CpuSet cpus;
     for (const Mismatch* mismatch : cases) {
-      if (mismatch->cpu) cpus.insert(*mismatch->cpu);
+      if (mismatch->cpu) finding.cpus.insert(*mismatch->cpu);
     }
+    if (cases.size() == 1) continue;
     finding.message +=
-        fmt::format(" ({} such walks, on CPU {})", cases.size(), format_cpu_list(cpus));
+        fmt::format(" ({} such walks, on CPU {})", cases.size(), format_cpu_list(finding.cpus));
   }
   return findings;
 }

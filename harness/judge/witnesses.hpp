@@ -30,12 +30,35 @@ std::vector<ExpectedWalk> expected_walks(const DecodedRun& run, const Golden& go
 // The capture's invariants, metadata, trace IDs and formats.
 Findings check_capture(const DecodedRun& run);
 
+// Exception levels and address filters. A range filter leaves no whole walk, so it marks them all
+// as not traced.
+Findings check_scope(const DecodedRun& run, std::vector<ExpectedWalk>& walks);
+
+struct Survivors {
+  std::vector<inspect::Window> windows;  // the whole ones
+  Findings findings;
+};
+
+// For a scenario that forces loss. Marks the walks that were lost as not traced.
+Survivors judge_loss(const DecodedRun& run, std::vector<ExpectedWalk>& walks);
+
 // The capture's paths, given how they compare with the golden.
 Findings check_paths(const DecodedRun& run, const WalkComparison& comparison);
 
 // perf script, against the same paths. Call it only if the capture has them all.
 Findings hear_perf(const DecodedRun& run, const std::vector<ExpectedWalk>& walks,
                    const runfolder::Ending& ending);
+
+struct BranchSample {
+  decode::Tid tid{};
+  Cpu cpu{};
+  std::uint64_t from = 0;
+  std::uint64_t to = 0;
+};
+std::vector<BranchSample> branch_samples(const fs::path& script_output);
+
+// One of the scenario's views other than "timeless", whose commands ended well.
+Findings check_view(const DecodedRun& run, const std::string& view);
 
 // The windows in the emulator's log of executed code. Nothing if the run has no such log.
 std::optional<std::vector<inspect::Window>> true_windows(const DecodedRun& run);

@@ -70,7 +70,7 @@ AUXRIG_JSON(Sink, kind, bytes)
 AUXRIG_JSON(Pmu, kind, name, cpus)
 AUXRIG_JSON(DeclaredDevice, name, driver, sysfs_part)
 AUXRIG_JSON(Machine, name, cpus, devices, expected_taint, sinks, pmus, kernel_level, emulated,
-            planted_faults, privileged, may_disrupt)
+            planted_faults, privileged, may_disrupt, missing)
 AUXRIG_JSON(Software, stock_kernel, stock_perf, kernel_version, perf_version, qemu_version,
             kernel_patched, perf_patched)
 AUXRIG_JSON(Case, name, about, tags, replay, software, machine, skip, plan, expected, sessions)

@@ -56,6 +56,8 @@ struct Machine {
   std::vector<Pmu> pmus;
   std::uint32_t kernel_level = 0;  // the kernel's exception level, or 0 if that is not known
 
+  std::vector<std::string> missing;  // what its profile has and it lacks, a sentence each
+
   bool emulated = true;         // the harness runs its emulator, and may inject faults
   bool planted_faults = false;  // its board file breaks it on purpose
   bool privileged = true;       // the agent runs as root

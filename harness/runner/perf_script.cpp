@@ -1,5 +1,6 @@
 #include "runner/perf_script.hpp"
 
+#include "judge/views.hpp"
 #include "runner/mixed_queue.hpp"
 
 namespace auxrig::runner {
@@ -7,48 +8,86 @@ namespace {
 
 constexpr std::size_t kKeptErrorBytes = 4096;
 
-std::vector<std::string> with_script_arguments(std::vector<std::string> argv,
-                                               const fs::path& capture, const fs::path& symfs) {
-  argv.insert(argv.end(), {"script", "--force", "-i", capture, "--symfs", symfs, "--itrace=b", "-F",
-                           "tid,cpu,ip,addr"});
-  return argv;
-}
+// Puts one session's capture through its views.
+class Viewer {
+ public:
+  Viewer(const Decoder& decoder, runfolder::Folder ours, runfolder::Folder theirs)
+      : decoder_(decoder), ours_(std::move(ours)), theirs_(std::move(theirs)) {}
+
+  void view_all(const runfolder::Case& planned, runfolder::Ending& ending) const {
+    if (planned.expected.record_refusal || !fs::exists(ours_.capture())) return;
+    const bool coresight = planned.plan.pmu == runfolder::kCoreSightPmu;
+    for (const judge::View& view : judge::coresight_views(planned)) {  // PMU
+      ending.views[view.name] = show(view, theirs_.capture(), ours_.view_output(view.name));
+    }
+    if (!coresight) return;
+    ending.script = show(judge::branch_view(), theirs_.capture(), ours_.script_output());
+    if (planned.expected.mixed_queue_refusal &&
+        craft_mixed_queue(ours_.capture(), ours_.mixed_queue_capture())) {
+      if (decoder_.send) decoder_.send(ours_.mixed_queue_capture(), theirs_.mixed_queue_capture());
+      ending.mixed_queue_script = show(judge::branch_view(), theirs_.mixed_queue_capture(), {});
+    }
+  }
+
+ private:
+  [[nodiscard]] runfolder::PerfScript show(const judge::View& view, const fs::path& capture,
+                                           const fs::path& kept) const {
+    const fs::path scratch = theirs_.path() / (view.name + ".data");
+    Output output;
+    for (std::vector<std::string> arguments : view.commands) {
+      for (std::string& argument : arguments) {
+        argument = argument == "{capture}"   ? capture.string()
+                   : argument == "{symfs}"   ? theirs_.symfs().string()
+                   : argument == "{scratch}" ? scratch.string()
+                                             : argument;
+      }
+      output = decoder_.perf(arguments);
+      if (!output.status || !output.status->ok()) break;
+    }
+    if (!kept.empty()) write_file(kept, output.out);
+    return {output.status, output.err.substr(0, kKeptErrorBytes)};
+  }
+
+  const Decoder& decoder_;
+  const runfolder::Folder ours_;
+  const runfolder::Folder theirs_;
+};
 
 }  // namespace
 
 Decoder host_decoder(const Command& perf, const runfolder::Folder& folder,
                      std::chrono::seconds timeout) {
-  return [=](const fs::path& capture) {
-    Command command = perf;
-    command.argv =
-        with_script_arguments(perf.argv, fs::absolute(capture), fs::absolute(folder.symfs()));
-    // The verdict must not depend on the user's perf settings, or on a debuginfod server.
-    command.environment["PERF_CONFIG"] = "/dev/null";
-    command.environment["DEBUGINFOD_URLS"] = "";
-    return run_command(command, after(timeout));
-  };
+  return {fs::absolute(folder.path()), [=](const std::vector<std::string>& arguments) {
+            Command command = perf;
+            command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
+            // The verdict must not depend on the user's perf settings, or on a debuginfod server.
+            command.environment["PERF_CONFIG"] = "/dev/null";
+            command.environment["DEBUGINFOD_URLS"] = "";
+            return run_command(command, after(timeout));
+          }};
 }
 
 Decoder board_decoder(target::VirtualBoard& board, const runfolder::Folder& guest,
                       std::chrono::seconds timeout) {
-  return [=, &board](const fs::path& capture) {
-    const fs::path copy = guest.path() / capture.filename();
-    board.put(capture, copy);
-    return board.run(with_script_arguments({"/usr/bin/perf"}, copy, guest.symfs()), timeout);
-  };
+  return {guest.path(),
+          [=, &board](std::vector<std::string> arguments) {
+            arguments.insert(arguments.begin(), "/usr/bin/perf");
+            return board.run(arguments, timeout);
+          },
+          [&board](const fs::path& ours, const fs::path& theirs) { board.put(ours, theirs); }};
 }
 
 void run_perf_script(const Decoder& decoder, const runfolder::Folder& folder,
-                     const runfolder::Expected& expected, runfolder::Ending& ending) {
-  if (expected.record_refusal || !fs::exists(folder.capture())) return;
-  const Output output = decoder(folder.capture());
-  write_file(folder.script_output(), output.out);
-  ending.script = {output.status, output.err.substr(0, kKeptErrorBytes)};
-
-  if (expected.mixed_queue_refusal &&
-      craft_mixed_queue(folder.capture(), folder.mixed_queue_capture())) {
-    const Output refused = decoder(folder.mixed_queue_capture());
-    ending.mixed_queue_script = {refused.status, refused.err.substr(0, kKeptErrorBytes)};
+                     const runfolder::Case& planned, runfolder::Ending& ending) {
+  const runfolder::Folder theirs(decoder.folder);
+  Viewer(decoder, folder, theirs).view_all(planned, ending);
+  for (const auto& entry : planned.sessions) {
+    const runfolder::Folder session = folder.session(entry.first);
+    if (!fs::exists(session.path())) continue;
+    runfolder::Ending own;
+    Viewer(decoder, session, theirs.session(entry.first))
+        .view_all(planned.of_session(entry.first), own);
+    session.write(own);
   }
 }
 

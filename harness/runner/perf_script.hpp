@@ -1,4 +1,4 @@
-// Has the perf under test decode a run's capture, and stores what it says in the run folder.
+// Has the perf under test decode a run's captures, and stores what it says in the run folder.
 #pragma once
 
 #include <functional>
@@ -8,8 +8,12 @@
 
 namespace auxrig::runner {
 
-// Runs `perf script` on one capture of the folder, with the folder's images.
-using Decoder = std::function<Output(const fs::path& capture)>;
+// A perf, on some machine that holds the run folder.
+struct Decoder {
+  fs::path folder;  // as that perf sees it
+  std::function<Output(const std::vector<std::string>& arguments)> perf;
+  std::function<void(const fs::path& ours, const fs::path& theirs)> send;  // empty on the host
+};
 
 Decoder host_decoder(const Command& perf, const runfolder::Folder& folder,
                      std::chrono::seconds timeout);
@@ -18,8 +22,12 @@ Decoder host_decoder(const Command& perf, const runfolder::Folder& folder,
 Decoder board_decoder(target::VirtualBoard& board, const runfolder::Folder& guest,
                       std::chrono::seconds timeout);
 
-// Fills in the ending's scripts, if there is a capture.
+// Fills in the ending's scripts and views, if there is a capture, and ends each extra session.
 void run_perf_script(const Decoder& decoder, const runfolder::Folder& folder,
-                     const runfolder::Expected& expected, runfolder::Ending& ending);
+                     const runfolder::Case& planned, runfolder::Ending& ending);
+inline void run_perf_script(const Decoder& decoder, const runfolder::Folder& folder,
+                            const runfolder::Expected& /*expected*/, runfolder::Ending& ending) {
+  run_perf_script(decoder, folder, folder.read_case(), ending);
+}
 
 }  // namespace auxrig::runner

@@ -1,1 +1,1 @@
-auxrig_library(scenario SOURCES cpu_choice.cpp planner.cpp scenario.cpp LINKS auxrig::config auxrig::runfolder)
+auxrig_library(scenario LINKS auxrig::config auxrig::record_options auxrig::runfolder)

@@ -9,6 +9,7 @@ struct Candidate {
   const runfolder::TraceCpu& hardware;
   bool first;
   bool last;
+  bool with_first;  // its default sink is the first CPU's
 };
 
 using Test = bool (*)(const Candidate&);
@@ -24,6 +25,10 @@ const std::map<std::string, Test>& words() {
       {"without-timestamps", [](const Candidate& cpu) { return !cpu.hardware.timestamps; }},
       {"with-context-ids", [](const Candidate& cpu) { return cpu.hardware.context_ids; }},
       {"without-context-ids", [](const Candidate& cpu) { return !cpu.hardware.context_ids; }},
+      {"with-trf", [](const Candidate& cpu) { return cpu.hardware.features.contains("trf"); }},
+      {"without-trf", [](const Candidate& cpu) { return !cpu.hardware.features.contains("trf"); }},
+      {"on-first-sink", [](const Candidate& cpu) { return cpu.with_first; }},
+      {"off-first-sink", [](const Candidate& cpu) { return !cpu.with_first; }},
       {"formatted", [](const Candidate& cpu) { return !cpu.hardware.raw(); }},
       {"raw", [](const Candidate& cpu) { return cpu.hardware.raw(); }},
   };
@@ -49,7 +54,9 @@ CpuSet CpuChoice::pick(const runfolder::Machine& machine, const CpuSet& online) 
   const Test wanted = words().at(word_);
   CpuSet picked;
   for (const Cpu cpu : online) {
-    if (wanted({machine.cpus.at(cpu), cpu == *online.begin(), cpu == *online.rbegin()})) {
+    const runfolder::TraceCpu& hardware = machine.cpus.at(cpu);
+    if (wanted({hardware, cpu == *online.begin(), cpu == *online.rbegin(),
+                hardware.sink == machine.cpus.at(*online.begin()).sink})) {
       picked.insert(cpu);
     }
   }

@@ -10,8 +10,14 @@ namespace auxrig::scenario {
 // and prime, so that where seeds come round again no regular swap of CPUs can hide.
 constexpr std::uint32_t kSeeds = 257;
 
+// What the user asked of every scenario.
+struct Choices {
+  std::string recorder = "perf";
+  bool ledger = false;
+};
+
 // The case has either a plan or the reason to skip. Its `software` and `replay` are left empty.
 runfolder::Case plan_case(const Scenario& scenario, const Variant& variant,
-                          const runfolder::Machine& machine);
+                          const runfolder::Machine& machine, const Choices& choices = {});
 
 }  // namespace auxrig::scenario

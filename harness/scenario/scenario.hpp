@@ -1,6 +1,7 @@
 // A scenario file: one failure mode, told without regard to any one machine.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,13 +29,36 @@ struct Needs {
   std::vector<std::string> sink_kinds;  // all of them
   std::vector<std::string> units;       // all of them
   std::vector<std::string> lacking;     // features that some CPU must be without
+  std::vector<std::string> features;    // that every CPU must have
+  std::uint32_t instances = 1;          // of a PMU other than CoreSight's
+  std::uint32_t kernel_level = 0;       // 0 for any
 };
 
+// A step of the plan, but for its CPUs and walks.
 struct Step {
-  runfolder::Verb verb{};
+  runfolder::Step action;
   CpuChoice cpus;
-  std::string file;  // of kWrite
-  std::string text;
+  std::uint32_t task = 0;   // that walks or churns
+  std::uint32_t walks = 0;  // at least; 0 leaves it to the workload's table
+};
+
+// One session: a [record] table and its [expect].
+struct Recording {
+  std::vector<std::string> events;  // each starts with the kind of its PMU
+  std::vector<Variant> variants;
+  std::optional<CpuChoice> recorded_cpus;  // perf's -C
+  std::vector<std::string> options;
+  std::uint32_t aux_kib = 0;
+  bool attach = false;
+  std::string
+      sink;  // "etf", "etr" or "farthest", as seen from the first CPU; empty for the default
+  bool all_instances = false;
+  std::string recorder;  // empty leaves it to the user
+  bool snapshots = false;
+  bool pipe = false;
+
+  runfolder::Expected expected;  // what does not depend on the machine
+  bool shut_out = false;         // another user holds the sink, so no walk is traced
 };
 
 struct Scenario {
@@ -44,21 +68,18 @@ struct Scenario {
   std::vector<std::string> boards;
   std::vector<std::string> quick;  // each is "VARIANT.BOARD"
   Needs needs;
+  std::string kernel;  // a stock kernel in place of the chosen one, or empty
+  std::string perf;    // the stock kernel whose perf to use; likewise
 
-  std::string event;
-  std::vector<Variant> variants;
-  std::optional<CpuChoice> recorded_cpus;  // perf's -C
-  std::vector<std::string> options;
-  std::uint32_t aux_kib = 0;
-  bool attach = false;
+  Recording record;
+  std::vector<Variant> variants;              // of `record`
+  std::string golden;                         // likewise
+  std::map<std::string, Recording> sessions;  // further ones, each with one variant
 
   std::string workload;
+  std::vector<runfolder::Birth> births;
   std::uint32_t least_walks = 1;  // a walk step goes round its CPUs until it has made this many
   std::vector<Step> steps;
-
-  std::string golden;
-  std::optional<runfolder::Refusal> record_refusal;
-  std::optional<runfolder::Refusal> mixed_queue_refusal;
 
   [[nodiscard]] std::string result_name(const Variant& variant, const std::string& board) const;
 

@@ -1,0 +1,134 @@
+#include "agent/recording.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "agent/names.hpp"
+#include "agent/workload.hpp"
+#include "os/error.hpp"
+#include "os/text.hpp"
+
+namespace auxrig::agent {
+namespace {
+
+using runfolder::Verb;
+
+constexpr int kControlFd = 3;
+constexpr int kAcknowledgementFd = 4;
+
+void copy_to_end(const ScopedFd& pipe, const ScopedFd& file) {
+  constexpr std::size_t kChunk = 1 << 16;
+  while (TEMP_FAILURE_RETRY(splice(pipe.get(), nullptr, file.get(), nullptr, kChunk, 0)) > 0) {
+  }
+}
+
+}  // namespace
+
+fs::path beside_agent(const std::string& program) {
+  return fs::read_symlink("/proc/self/exe").parent_path() / program;
+}
+
+Recording::Recording(const runfolder::Plan& plan, const runfolder::Machine& machine,
+                     runfolder::Folder folder, runfolder::Manifest& manifest)
+    : plan_(plan), machine_(machine), folder_(std::move(folder)), manifest_(manifest) {}
+
+void Recording::launch_workload(std::map<int, int> descriptors) {
+  const bool takes_orders = std::ranges::any_of(plan_.steps, [](const runfolder::Step& step) {
+    return step.verb == Verb::kSnapshot || step.verb == Verb::kResume;
+  });
+  launch({"--", manifest_.image}, std::move(descriptors), takes_orders);
+}
+
+// It reads its control pipe only once it records, so the answer to a ping says that it does.
+void Recording::join_workload(pid_t pid) {
+  std::vector<std::string> target;
+  if (!plan_.whole_cpus) target = {"-p", std::to_string(pid)};
+  launch(target, {}, true);
+  order("ping");
+}
+
+void Recording::launch(const std::vector<std::string>& target, std::map<int, int> descriptors,
+                       bool controlled) {
+  // The images are kept in the run folder, and a scenario loads no BPF program to describe.
+  std::vector<std::string> argv{"perf", "record", "--no-buildid-cache", "--no-bpf-event"};
+  if (plan_.recorder == "native") argv = {beside_agent("auxrig-record")};
+  argv.insert(argv.end(), {"-o", plan_.pipe ? "-" : folder_.capture().string(), "-m",
+                           fmt::format(",{}K", plan_.aux_kib)});
+  for (const std::string& option : plan_.record_options) {
+    argv.push_back(replace_all(with_sysfs_names(option, machine_), "{workload}", manifest_.image));
+  }
+  if (controlled) {
+    control_ = Pipe::open();
+    acknowledgement_ = Pipe::open();
+    descriptors[kControlFd] = control_.read.get();
+    descriptors[kAcknowledgementFd] = acknowledgement_.write.get();
+    argv.push_back(fmt::format("--control=fd:{},{}", kControlFd, kAcknowledgementFd));
+  }
+  argv.insert(argv.end(), target.begin(), target.end());
+  manifest_.record_command = argv;
+
+  const ScopedFd log = create_file(folder_.record_log());
+  descriptors[STDOUT_FILENO] = descriptors[STDERR_FILENO] = log.get();
+  Pipe output;
+  if (plan_.pipe) {
+    output = Pipe::open();
+    descriptors[STDOUT_FILENO] = output.write.get();
+    pipe_reader_ =
+        std::jthread(copy_to_end, std::move(output.read), create_file(folder_.capture()));
+  }
+  recorder_.emplace(Command{.argv = argv, .descriptors = std::move(descriptors)});
+  acknowledgement_.write.close();
+}
+
+void Recording::order(std::string_view command) {
+  write_all(control_.write.get(), fmt::format("{}\n", command), "to the recorder's control pipe");
+  std::array<char, 16> answer{};
+  const int answers = acknowledgement_.read.get();
+  if (wait_readable({answers, recorder_.value().exit_fd()}, after(kPatience)) != answers ||
+      read(answers, answer.data(), answer.size()) <= 0) {
+    throw CannotRun(fmt::format("the recorder did not answer '{}'", command));
+  }
+}
+
+// It goes round its rings between two orders, so the second answer says that it has.
+void Recording::snapshot() {
+  order("snapshot");
+  order("ping");
+}
+
+void Recording::pause() {
+  recorder_.value().signal(SIGSTOP);
+  siginfo_t stopped{};
+  waitid(P_PID, recorder_->pid(), &stopped, WSTOPPED | WEXITED | WNOWAIT);
+}
+
+void Recording::resume() {
+  recorder_.value().signal(SIGCONT);
+  order("ping");
+  order("ping");
+}
+
+void Recording::interrupt() {
+  if (recorder_) recorder_->signal(SIGINT);
+}
+
+void Recording::await_end() {
+  if (!recorder_) return;
+  recorder_->signal(SIGCONT);
+  // In case the host loses patience first.
+  manifest_.record_hung = true;
+  folder_.write(manifest_);
+  manifest_.record_status = recorder_->wait(after(kPatience));
+  manifest_.record_hung = !manifest_.record_status;
+  recorder_.reset();
+  pipe_reader_ = {};
+  folder_.write(manifest_);
+}
+
+}  // namespace auxrig::agent

@@ -1,0 +1,153 @@
+#include "agent/story.hpp"
+
+#include <thread>
+
+#include "os/error.hpp"
+
+namespace auxrig::agent {
+
+using runfolder::Verb;
+
+void keep_image(const fs::path& image, const runfolder::Folder& folder) {
+  const fs::path kept = folder.symfs() / image.relative_path();
+  fs::create_directories(kept.parent_path());
+  fs::copy_file(image, kept, fs::copy_options::overwrite_existing);
+}
+
+Story::Story(const runfolder::Case& planned, const runfolder::Folder& folder,
+             runfolder::Manifest& manifest, Ledger& ledger)
+    : planned_(planned),
+      folder_(folder),
+      manifest_(manifest),
+      ledger_(ledger),
+      changes_(planned.machine, manifest) {
+  for (const auto& entry : planned.sessions) {
+    const runfolder::Folder own = folder.session(entry.first);
+    keep_image(manifest.image, own);
+    own.write(planned.of_session(entry.first));
+    extra_manifests_[entry.first].image = manifest.image;
+  }
+}
+
+void Story::tell() {
+  try {
+    // Children inherit this, so the workload visits no CPU that the plan does not name.
+    pin(0, planned_.plan.home);
+    for (const runfolder::Step& step : planned_.plan.steps) perform(step);
+  } catch (const CannotRun& error) {
+    manifest_.unfinished = error.what();
+    for (const auto& entry : planned_.sessions) {
+      if (entry.first != leader_) stop(entry.first);
+    }
+    stop("");
+    stop(leader_);
+  }
+  close_extra_folders();
+}
+
+void Story::perform(const runfolder::Step& step) {
+  switch (step.verb) {
+    case Verb::kStart:
+      return start(step.session);
+    case Verb::kStop:
+      return stop(step.session);
+    case Verb::kSnapshot:
+      return recordings_.at(step.session).snapshot();
+    case Verb::kPause:
+      return recordings_.at(step.session).pause();
+    case Verb::kResume:
+      return recordings_.at(step.session).resume();
+    case Verb::kWalk:
+      for (const runfolder::Walk& one : step.walks) note(workload_.value().walk({one}));
+      return;
+    case Verb::kWalkTogether:
+      return note(workload_.value().walk(step.walks));
+    case Verb::kBurst:
+      return note(workload_.value().burst(step.walks));
+    case Verb::kChurn:
+      churning_ = true;
+      return workload_.value().churn(*step.cpus.begin());
+    case Verb::kDwell:
+      return std::this_thread::sleep_for(std::chrono::milliseconds(step.milliseconds));
+    case Verb::kUnload:
+    case Verb::kLoad:
+      return reload(step);
+    default:
+      return changes_.make(step);
+  }
+}
+
+void Story::start(const std::string& session) {
+  const bool own = session.empty();
+  const runfolder::Plan& plan = own ? planned_.plan : planned_.sessions.at(session).plan;
+  const runfolder::Expected& expected =
+      own ? planned_.expected : planned_.sessions.at(session).expected;
+  runfolder::Manifest& manifest = own ? manifest_ : extra_manifests_.at(session);
+  Recording& recording = recordings_
+                             .try_emplace(session, plan, planned_.machine,
+                                          own ? folder_ : folder_.session(session), manifest)
+                             .first->second;
+  const bool leads = !workload_;
+  if (leads) {
+    leader_ = session;
+    workload_.emplace(plan.threads, plan.births);
+  }
+  if (leads && plan.attach) {
+    attached_workload_.emplace(
+        Command{.argv = {manifest.image}, .descriptors = workload_->descriptors()});
+    workload_->greet();
+  }
+  try {
+    if (leads && !plan.attach) {
+      recording.launch_workload(workload_->descriptors());
+      workload_->greet();
+    } else {
+      recording.join_workload(workload_->pid());
+    }
+  } catch (const CannotRun&) {
+    // The others go on without a session that was to be refused.
+    if (!expected.record_refusal || (leads && !plan.attach)) throw;
+  }
+  manifest.window_address = workload_->window_address();
+}
+
+// A recorder ends by itself when the tasks that it follows have gone.
+void Story::stop(const std::string& session) {
+  const auto recording = recordings_.find(session);
+  if (recording == recordings_.end()) return;
+  if (session == leader_ && !churning_) {
+    workload_.reset();
+  } else {
+    recording->second.interrupt();
+  }
+  recording->second.await_end();
+  recordings_.erase(recording);
+  if (session != leader_) return;
+  workload_.reset();
+  attached_workload_.reset();
+  churning_ = false;
+}
+
+// The ledger's probes die with the module that they are in.
+void Story::reload(const runfolder::Step& step) {
+  const bool for_real = step.error.empty();
+  if (for_real && step.verb == Verb::kUnload) ledger_.order("detach");
+  changes_.make(step);
+  if (step.verb == Verb::kLoad) ledger_.order("attach");
+}
+
+void Story::note(const std::vector<runfolder::WalkReport>& reports) {
+  manifest_.walks.insert(manifest_.walks.end(), reports.begin(), reports.end());
+}
+
+void Story::close_extra_folders() {
+  for (auto& [session, manifest] : extra_manifests_) {
+    manifest.walks = manifest_.walks;
+    manifest.unfinished = manifest_.unfinished;
+    manifest.complete = true;
+    folder_.session(session).write(manifest);
+    folder_.session(session).write(runfolder::Ending{});  // until perf has seen the capture
+  }
+}
+
+}  // namespace auxrig::agent

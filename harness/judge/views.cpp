@@ -1,0 +1,50 @@
+#include "judge/views.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace auxrig::judge {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Words on(const char* tool, const char* capture, Words options) {
+  options.insert(options.begin(), {tool, "--force", "-i", capture, "--symfs", "{symfs}"});
+  return options;
+}
+
+}  // namespace
+
+View branch_view() {
+  return {"script", {on("script", "{capture}", {"--itrace=b", "-F", "tid,cpu,ip,addr"})}};
+}
+
+Cpu reported_cpu(const runfolder::Case& planned) {
+  const std::vector<runfolder::Walk> walks = planned.plan.walks();
+  return walks.empty() ? planned.plan.home : walks.back().cpu;
+}
+
+std::vector<View> coresight_views(const runfolder::Case& planned) {
+  const std::string stacks = fmt::format("--itrace=i64il{}", kBranchStackDepth);
+  const std::string period = fmt::format("--itrace=i{}i", kInstructionPeriod);
+  const std::string cpu = std::to_string(number(reported_cpu(planned)));
+  std::vector<View> views{
+      {"instructions", {on("script", "{capture}", {period, "-F", "cpu,ip"})}},
+      {"branch-stacks", {on("script", "{capture}", {stacks, "-F", "ip,brstack"})}},
+      {"timeless", {on("script", "{capture}", {"--itrace=Zb", "-F", "tid,cpu,ip,addr"})}},
+      {"report-cpu",
+       {on("report", "{capture}", {"--stdio", "--itrace=i1i", "-C", cpu, "-F", "sample,cpu"})}},
+      {"dump", {on("report", "{capture}", {"--stdio", "-D"})}},
+      {"inject",
+       {{"inject", "--force", "-i", "{capture}", "--symfs", "{symfs}", stacks, "--strip", "-o",
+         "{scratch}"},
+        on("script", "{scratch}", {"-F", "ip,brstack"})}},
+  };
+  std::erase_if(views, [&](const View& view) {
+    return std::ranges::count(planned.expected.views, view.name) == 0;
+  });
+  return views;
+}
+
+}  // namespace auxrig::judge
