@@ -4,7 +4,7 @@ project(auxrig VERSION 0.1.0 LANGUAGES C CXX)
 include(cmake/Conventions.cmake)
 
 # Each is a folder of harness/.
-set(board_parts survey record ledger)
+set(board_parts survey record ledger target/courier)
 set(other_parts os config capture decode inspect board runfolder scenario judge target report runner
                 doctor cli)
 
@@ -42,5 +42,12 @@ if(python)
   add_subdirectory(py)
 endif()
 
-enable_testing()
-add_subdirectory(tests)
+include(cmake/Install.cmake)
+
+option(BUILD_TESTING "Build the tests, which need GoogleTest" ON)
+if(BUILD_TESTING)
+  include(GoogleTest)
+  find_package(GTest REQUIRED)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

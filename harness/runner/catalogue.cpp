@@ -8,6 +8,7 @@
 
 #include "os/error.hpp"
 #include "os/text.hpp"
+#include "runner/board_machine.hpp"
 #include "scenario/planner.hpp"
 #include "target/paths.hpp"
 #include "target/virtual_board.hpp"
@@ -16,30 +17,6 @@ namespace auxrig::runner {
 namespace {
 
 using Words = std::vector<std::string>;
-
-runfolder::Machine machine_of(const board::Spec& spec) {
-  runfolder::Machine machine{.name = spec.name, .expected_taint = spec.expected_taint};
-  for (const board::CpuSpec& cpu : spec.cpus) {
-    const bool traceable = cpu.unit != board::Unit::kNone;
-    machine.cpus[static_cast<Cpu>(machine.cpus.size())] = {.unit = !traceable ? "none"
-                                                                   : cpu.unit == board::Unit::kEte
-                                                                       ? "ete"
-                                                                       : "etm4",
-                                                           .sink_kind = !traceable ? "none"
-                                                                        : cpu.trbe ? "trbe"
-                                                                                   : "etr",
-                                                           .sink = cpu.sink,
-                                                           .timestamps = cpu.timestamps,
-                                                           .context_ids = cpu.context_ids};
-  }
-  for (const board::Device& device : spec.devices) {
-    machine.devices.push_back({device.name, std::string(device.module()),
-                               device.address
-                                   ? fmt::format("/{:x}.", *device.address)
-                                   : fmt::format("/{}/{}/", device.node(), device.name)});
-  }
-  return machine;
-}
 
 scenario::Known known_names() {
   scenario::Known known;
