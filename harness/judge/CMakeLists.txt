@@ -1,1 +1,3 @@
-auxrig_library(judge LINKS auxrig::board_log auxrig::config auxrig::inspect auxrig::runfolder)
+auxrig_library(judge
+  LINKS auxrig::board_log auxrig::config auxrig::inspect auxrig::ledger_book auxrig::record_options
+        auxrig::runfolder)
