@@ -21,7 +21,15 @@ using Property = std::variant<Cells, Strings, NodeReference>;
 struct Node {
   std::string path;
   std::map<std::string, Property> properties;
+  CpuSet ppi_partition;  // the CPUs on which its PPI is its own, if that is not all of them
 };
+
+// The cells of an `interrupts` property: a kind, a number and a trigger.
+namespace gic {
+constexpr std::uint32_t kSpi = 0;
+constexpr std::uint32_t kPpi = 1;
+constexpr std::uint32_t kLevel = 4;
+}  // namespace gic
 
 // Parents come before their children. References may name nodes of QEMU's own tree.
 std::vector<Node> describe_hardware(const Spec& spec);

@@ -5,30 +5,46 @@
 #include "board/device_tree.hpp"
 #include "board/identity.hpp"
 #include "board/layout.hpp"
+#include "board/peripheral.hpp"
 #include "os/error.hpp"
 
 namespace auxrig::board {
 namespace {
 
-// QEMU splits an option at commas, and reads two as one.
+void append(std::vector<std::string>& words, const std::vector<std::string>& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+std::vector<std::string> pace_arguments(Pace pace) {
+  if (pace == Pace::kParallel) return {"-accel", "tcg,thread=multi"};
+  // One host thread and one nanosecond for each instruction keep guest time apart from host load.
+  return {"-accel", "tcg,thread=single", "-icount",
+          pace == Pace::kInteractive ? "shift=0,sleep=on" : "shift=0,sleep=off"};
+}
+
+std::vector<std::string> machine_arguments(const Spec& spec, Pace pace) {
+  // The counter ticks as often as instructions run, so timestamps can tell any two blocks apart.
+  std::vector<std::string> arguments{
+      "-machine", "virt,gic-version=3,its=off",     "-cpu", "neoverse-n1,cntfrq=1000000000",
+      "-smp",     std::to_string(spec.cpus.size()), "-m",   std::to_string(spec.memory_mib)};
+  append(arguments, pace_arguments(pace));
+  if (spec.kernel_level == 2) append(arguments, {"-machine", "virtualization=on"});
+  return arguments;
+}
+
+std::vector<std::string> peripheral_arguments(const Spec& spec) {
+  std::vector<std::string> arguments;
+  for (const auto& peripheral : spec.peripherals) append(arguments, peripheral->qemu_arguments());
+  return arguments;
+}
+
+}  // namespace
+
 std::string option_value(const fs::path& path) {
   std::string value;
   for (const char c : fs::absolute(path).string()) value.append(c == ',' ? 2 : 1, c);
   return value;
 }
-
-std::vector<std::string> machine_arguments(const Spec& spec) {
-  // One host thread and one nanosecond for each instruction keep guest time apart from host load.
-  // The counter runs at the same 1 GHz, so timestamps can tell any two blocks apart.
-  return {"-machine", "virt,gic-version=3,its=off",
-          "-cpu",     "neoverse-n1,cntfrq=1000000000",
-          "-smp",     std::to_string(spec.cpus.size()),
-          "-m",       std::to_string(spec.memory_mib),
-          "-accel",   "tcg,thread=single",
-          "-icount",  "shift=0,sleep=off"};
-}
-
-}  // namespace
 
 std::string_view to_text(Truth truth) {
   return truth == Truth::kAll ? "all" : truth == Truth::kUser ? "user" : "off";
@@ -43,24 +59,30 @@ Truth parse_truth(std::string_view text) {
 
 std::vector<std::string> qemu_arguments(const Spec& spec, const Launch& launch) {
   const std::string library = option_value(launch.model_library);
-  std::vector<std::string> arguments = machine_arguments(spec);
+  std::vector<std::string> arguments = machine_arguments(spec, launch.pace);
   arguments.insert(arguments.end(),
                    {"-plugin", "file=" + library, "-device",
                     fmt::format("auxrig-board,library={},board={},output={},truth={}", library,
                                 option_value(spec.file), option_value(launch.output_folder),
                                 to_text(launch.truth))});
+  append(arguments, peripheral_arguments(spec));
   return arguments;
 }
 
-std::vector<std::string> kernel_arguments(const Spec& /*spec*/) {
-  // TRBE writes through kernel addresses while user code runs, so its driver refuses KPTI.
+std::vector<std::string> kernel_arguments(const Spec& spec, Pace pace) {
+  // TRBE and SPE write through kernel addresses while user code runs, so their drivers refuse KPTI.
+  std::vector<std::string> arguments{"kpti=off"};
   // Without KASLR, kernel addresses in logs and traces are the same in every boot.
-  return {"kpti=off", "nokaslr"};
+  if (!spec.kaslr) arguments.emplace_back("nokaslr");
+  // A busy host can hold a CPU's thread back for any time. A real hang still silences the board.
+  if (pace == Pace::kParallel)
+    append(arguments, {"nowatchdog", "rcupdate.rcu_cpu_stall_suppress=1"});
+  return arguments;
 }
 
-std::string boot_identity(const Spec& spec) {
-  std::string text = fmt::format("{}\n{}\n", fmt::join(machine_arguments(spec), " "),
-                                 fmt::join(kernel_arguments(spec), " "));
+std::string boot_identity(const Spec& spec, Pace pace) {
+  std::string text = fmt::format("{}\n{}\n", fmt::join(machine_arguments(spec, pace), " "),
+                                 fmt::join(kernel_arguments(spec, pace), " "));
   for (std::uint32_t n = 0; n < spec.cpus.size(); ++n) {
     text += fmt::format("cpu{}: {:#x}\n", n, debug_features(spec, Cpu{n}));
   }
@@ -71,7 +93,13 @@ std::string boot_identity(const Spec& spec) {
     text += fmt::format("{}: {:#x} {:#x} {:#x}\n", device.name, id.peripheral, id.architecture,
                         id.type);
   }
-  return text + to_text(describe_hardware(spec));
+  for (const std::string& argument : peripheral_arguments(spec)) text += argument + '\n';
+  const std::vector<Node> nodes = describe_hardware(spec);
+  for (const Node& node : nodes) {
+    if (node.ppi_partition.empty()) continue;
+    text += fmt::format("{}: CPUs {}\n", node.path, format_cpu_list(node.ppi_partition));
+  }
+  return text + to_text(nodes);
 }
 
 }  // namespace auxrig::board

@@ -32,6 +32,7 @@ class PeripheralSpec {
   [[nodiscard]] virtual std::vector<Node> nodes() const { return {}; }
   [[nodiscard]] virtual std::vector<std::uint32_t> system_registers() const { return {}; }
   [[nodiscard]] virtual std::uint64_t debug_features(Cpu /*cpu*/) const { return 0; }
+  [[nodiscard]] virtual std::vector<std::string> qemu_arguments() const { return {}; }
 };
 
 // The top-level keys of a board file that declare peripherals.
@@ -39,5 +40,8 @@ config::Words peripheral_keys();
 
 // Reads those keys into Spec::peripherals. The rest of `spec` is complete.
 void read_peripherals(const config::Table& top, Spec& spec);
+
+// One or more of the board's CPUs. Throws BadInput.
+CpuSet read_board_cpus(const config::Value& list, const Spec& spec);
 
 }  // namespace auxrig::board

@@ -77,17 +77,17 @@ bool Emulator::send(protocol::Kind kind, std::string_view payload, Deadline dead
   return write(port_, bytes.append(payload), deadline);
 }
 
-std::optional<Message> Emulator::receive(Deadline deadline) {
+std::optional<Message> Emulator::receive(Deadline deadline, const std::vector<int>& others) {
   protocol::Header header{};
   while (port_.unread.size() < sizeof header) {
-    if (!wait_for(&port_, deadline)) return std::nullopt;
+    if (!wait_for(&port_, deadline, others)) return std::nullopt;
   }
   std::memcpy(&header, port_.unread.data(), sizeof header);
   if (header.size > protocol::kMaxPayload) {
     throw BoardLost(Cause::kEmulatorDied, "the guest sent a garbled message");
   }
   while (port_.unread.size() < sizeof header + header.size) {
-    if (!wait_for(&port_, deadline)) return std::nullopt;
+    if (!wait_for(&port_, deadline, others)) return std::nullopt;
   }
   Message message{header.kind, port_.unread.substr(sizeof header, header.size)};
   port_.unread.erase(0, sizeof header + header.size);
@@ -129,10 +129,11 @@ void Emulator::quit() {
   drain_console();
 }
 
-// Reads more of `socket`. False if the deadline passes first.
-bool Emulator::wait_for(Socket* socket, Deadline deadline) {
+// Reads more of `socket`. False if the deadline passes, or one of `others` is readable, first.
+bool Emulator::wait_for(Socket* socket, Deadline deadline, const std::vector<int>& others) {
   std::vector<int> watched{console_.ours.get(), process_.exit_fd()};
   if (socket != nullptr) watched.insert(watched.begin(), socket->ours.get());
+  if (!console_log_.panic()) watched.insert(watched.end(), others.begin(), others.end());
   while (true) {
     const std::optional<int> ready =
         wait_readable(watched, console_log_.panic() ? panic_ends_ : deadline);
@@ -145,6 +146,7 @@ bool Emulator::wait_for(Socket* socket, Deadline deadline) {
       drain_console();
     }
     if (ready == process_.exit_fd() || passed(panic_ends_)) lose();
+    if (ready && std::ranges::count(others, *ready) > 0) return false;
     if (!console_log_.panic() && passed(deadline)) return false;
   }
 }
@@ -159,8 +161,9 @@ bool Emulator::write(Socket& socket, std::string_view bytes, Deadline deadline) 
       continue;
     }
     if (errno != EAGAIN) lose();
-    pollfd room{.fd = socket.ours.get(), .events = POLLOUT};
+    pollfd room{.fd = socket.ours.get(), .events = POLLIN | POLLOUT};
     poll(&room, 1, kPollMilliseconds);
+    read_into(socket.unread, socket.ours.get());  // the guest may be waiting to write, too
     idle_until(after(0ms));
     if (passed(deadline)) return false;
   }

@@ -24,7 +24,8 @@ class Emulator {
 
   // False, or nothing, if the deadline passes.
   [[nodiscard]] bool send(protocol::Kind kind, std::string_view payload, Deadline deadline);
-  std::optional<Message> receive(Deadline deadline);
+  // Also gives up as soon as one of `others` is readable.
+  std::optional<Message> receive(Deadline deadline, const std::vector<int>& others = {});
 
   // Runs a QMP command, whose arguments are a JSON object, and returns the reply's line.
   std::string qmp(std::string_view command, std::string_view arguments = "{}");
@@ -46,7 +47,7 @@ class Emulator {
   };
 
   Command connected(Command command);
-  bool wait_for(Socket* socket, Deadline deadline);
+  bool wait_for(Socket* socket, Deadline deadline, const std::vector<int>& others = {});
   bool write(Socket& socket, std::string_view bytes, Deadline deadline);
   void drain_console();
   [[noreturn]] void lose();

@@ -44,7 +44,7 @@ Files boot_files(const Kernel& kernel) {
   return files;
 }
 
-std::string command_line(const board::Spec& spec) {
+std::string command_line(const board::Spec& spec, board::Pace pace) {
   std::vector<std::string> words{
       "console=ttyAMA0",
       "quiet",
@@ -53,18 +53,20 @@ std::string command_line(const board::Spec& spec) {
       "printk.devkmsg=on",     // the agent's marks in the kernel log are not rate-limited
   };
   if (const char* extra = std::getenv("AUXRIG_KERNEL_ARGS")) words.emplace_back(extra);
-  return fmt::format("{} {}", fmt::join(board::kernel_arguments(spec), " "), fmt::join(words, " "));
+  return fmt::format("{} {}", fmt::join(board::kernel_arguments(spec, pace), " "),
+                     fmt::join(words, " "));
 }
 
-Command qemu_command(const board::Spec& spec, const Kernel& kernel, const fs::path& output,
-                     board::Truth truth) {
+Command qemu_command(const board::Spec& spec, const Kernel& kernel, const Restoration& how) {
   Command command{.argv = {Qemu::resolve().program, "-nodefaults", "-no-user-config", "-display",
                            "none", "-no-reboot", "-kernel", kernel.image}};
   const std::vector<std::string> hardware =
       board::qemu_arguments(spec, {.model_library = built(build_dir() / "libauxrig-board.so"),
-                                   .output_folder = output,
-                                   .truth = truth});
+                                   .output_folder = how.output,
+                                   .truth = how.truth,
+                                   .pace = how.pace});
   command.argv.insert(command.argv.end(), hardware.begin(), hardware.end());
+  command.argv.insert(command.argv.end(), how.qemu_arguments.begin(), how.qemu_arguments.end());
   return command;
 }
 
@@ -114,14 +116,15 @@ std::optional<std::string> init_complaint(const fs::path& console) {
   return std::nullopt;
 }
 
-void boot(const board::Spec& spec, const Kernel& kernel, const fs::path& file,
+void boot(const board::Spec& spec, const Kernel& kernel, board::Pace pace, const fs::path& file,
           const Progress& progress) {
   if (progress) progress(fmt::format("booting {} on {}, once", kernel.name, spec.name));
   const fs::path logs = file.parent_path();
   const fs::path initramfs = logs / "initramfs";
   write_initramfs(initramfs, kernel.perf.root, boot_files(kernel));
-  Command command = qemu_command(spec, kernel, logs, board::Truth::kOff);
-  command.argv.insert(command.argv.end(), {"-initrd", initramfs, "-append", command_line(spec)});
+  Command command = qemu_command(spec, kernel, {.output = logs, .pace = pace});
+  command.argv.insert(command.argv.end(),
+                      {"-initrd", initramfs, "-append", command_line(spec, pace)});
   try {
     Emulator emulator(command, logs);
     wait_for_init(emulator, spec, progress);
@@ -146,16 +149,20 @@ std::unique_ptr<Emulator> resume(Command command, const fs::path& file, const fs
 
 }  // namespace
 
-fs::path snapshot(const board::Spec& spec, const Kernel& kernel, const Progress& progress) {
-  std::vector<std::string> inputs{std::to_string(kFormat), Qemu::resolve(progress).version,
-                                  kernel.digest,           kernel.perf.digest,
-                                  command_line(spec),      board::boot_identity(spec)};
+fs::path snapshot(const board::Spec& spec, const Kernel& kernel, const Progress& progress,
+                  board::Pace pace) {
+  // Nothing in the saved state depends on how an idle board waits.
+  if (pace == board::Pace::kInteractive) pace = board::Pace::kCounted;
+  // Modules and the user's own perf arrive after the restore, so a change to them needs no boot.
+  std::vector<std::string> inputs{
+      std::to_string(kFormat), Qemu::resolve(progress).version, kernel.digest,
+      kernel.perf.digest,      command_line(spec, pace),        board::boot_identity(spec, pace)};
   for (const auto& file : boot_files(kernel)) inputs.push_back(digest(file.second));
   const std::string key = digest(fmt::format("{}", fmt::join(inputs, "\n")));
   fs::path file =
       cache_dir() / "boards" / fmt::format("{}-cpus-{}", spec.cpus.size(), key) / "state";
   make_once(
-      file, [&](const fs::path& partial) { boot(spec, kernel, partial, progress); },
+      file, [&](const fs::path& partial) { boot(spec, kernel, pace, partial, progress); },
       [&] {
         if (progress) progress(fmt::format("waiting for another boot of {}", spec.name));
       });
@@ -163,12 +170,11 @@ fs::path snapshot(const board::Spec& spec, const Kernel& kernel, const Progress&
 }
 
 std::unique_ptr<Emulator> restore(const board::Spec& spec, const Kernel& kernel,
-                                  const fs::path& output, board::Truth truth,
-                                  const Progress& progress) {
+                                  const Restoration& how, const Progress& progress) {
   for (bool retried = false;; retried = true) {
-    const fs::path file = snapshot(spec, kernel, progress);
+    const fs::path file = snapshot(spec, kernel, progress, how.pace);
     try {
-      return resume(qemu_command(spec, kernel, output, truth), file, output);
+      return resume(qemu_command(spec, kernel, how), file, how.output);
     } catch (const BoardLost& lost) {
       // Such as by a power cut. Any other failure is no reason to lose a long boot.
       const bool damaged =

@@ -10,11 +10,18 @@
 namespace auxrig::target {
 
 // The saved board, which is booted first if the cache lacks it. Throws CannotRun.
-fs::path snapshot(const board::Spec& spec, const Kernel& kernel, const Progress& progress);
+fs::path snapshot(const board::Spec& spec, const Kernel& kernel, const Progress& progress,
+                  board::Pace pace = board::Pace::kCounted);
+
+struct Restoration {
+  fs::path output;
+  board::Truth truth = board::Truth::kOff;
+  board::Pace pace = board::Pace::kCounted;
+  std::vector<std::string> qemu_arguments;  // which must add no state to the machine
+};
 
 // Starts an emulator from snapshot(). Throws CannotRun.
 std::unique_ptr<Emulator> restore(const board::Spec& spec, const Kernel& kernel,
-                                  const fs::path& output, board::Truth truth,
-                                  const Progress& progress);
+                                  const Restoration& how, const Progress& progress);
 
 }  // namespace auxrig::target

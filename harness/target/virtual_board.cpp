@@ -1,15 +1,18 @@
 #include "target/virtual_board.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/wait.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
-#include <set>
+#include <map>
 
 #include "os/error.hpp"
 #include "os/text.hpp"
+#include "target/debugger.hpp"
 #include "target/paths.hpp"
+#include "target/relay.hpp"
 #include "target/snapshot.hpp"
 #include "target/tree_writer.hpp"
 
@@ -21,11 +24,19 @@ using protocol::Kind;
 
 constexpr std::size_t kMaxOutputBytes = std::size_t{1} << 30;
 
-ExitStatus exit_status(std::string_view decimal) {
-  int status = 0;
-  std::from_chars(decimal.begin(), decimal.end(), status);
-  return WIFEXITED(status) ? ExitStatus{.code = WEXITSTATUS(status)}
-                           : ExitStatus{.signal = WTERMSIG(status)};
+constexpr std::chrono::milliseconds kForever = 24h * 365;
+
+std::string packed(const std::vector<std::string>& argv) {
+  std::string arguments;
+  for (const std::string& word : argv) arguments.append(word).push_back('\0');
+  return arguments;
+}
+
+ScopedFd duplicate(int fd) { return ScopedFd(fcntl(fd, F_DUPFD_CLOEXEC, 0)); }
+
+board::Pace pace_of(const VirtualBoard::Options& options) {
+  if (options.parallel_cpus) return board::Pace::kParallel;
+  return options.interactive ? board::Pace::kInteractive : board::Pace::kCounted;
 }
 
 }  // namespace
@@ -72,18 +83,53 @@ struct VirtualBoard::State {
     }
   }
 
+  // Nothing if the guest has no such file.
+  [[nodiscard]] std::optional<std::string> read(const std::string& guest) const {
+    std::string text;
+    send(Kind::kFetch, guest);
+    try {
+      while (const auto message = next("sending " + guest)) {
+        if (message->kind == Kind::kData) text += message->payload;
+      }
+    } catch (const GuestError&) {
+      return std::nullopt;
+    }
+    return text;
+  }
+
+  // Sends a request that starts programs. The drivers are loaded by now, so gdb can find them.
+  void start(Kind kind, const std::vector<std::string>& argv) {
+    if (debugger && !std::exchange(has_stopped, true)) {
+      debugger->stop(*emulator, sent, [this](const std::string& guest) { return read(guest); });
+    }
+    send(kind, packed(argv));
+  }
+
+  void end_relay() const {
+    send(Kind::kKill);
+    while (next("ending its programs")) {
+    }
+  }
+
+  std::unique_ptr<Debugger> debugger;
+  bool has_stopped = false;
   std::unique_ptr<Emulator> emulator;
   std::chrono::milliseconds patience;
   ModuleIndex modules;
-  std::set<std::string> sent;  // modules
+  std::map<std::string, fs::path> sent;  // modules
 };
 
 VirtualBoard::VirtualBoard(const board::Spec& spec, const Kernel& kernel, const Options& options) {
   // One host thread runs every CPU, so anything that involves them all slows with their number.
   const auto patience = options.patience.value_or(30s + spec.cpus.size() * 1s);
   state_ = std::make_unique<State>(
-      State{restore(spec, kernel, options.output, options.truth, options.progress), patience,
-            kernel.modules});
+      State{.patience = options.gdb ? kForever : patience, .modules = kernel.modules});
+  Restoration how{.output = options.output, .truth = options.truth, .pace = pace_of(options)};
+  if (options.gdb) {
+    state_->debugger = std::make_unique<Debugger>(spec.name, kernel.image, options.progress);
+    how.qemu_arguments = state_->debugger->qemu_arguments();
+  }
+  state_->emulator = restore(spec, kernel, how, options.progress);
   if (!kernel.perf.own.empty()) put(kernel.perf.own, "/usr/bin/perf");
 }
 
@@ -108,7 +154,7 @@ void VirtualBoard::load_modules(const std::vector<std::string>& names) {
   for (const Module& module : state_->modules.load_order(names)) {
     const std::string path = fmt::format("/lib/modules/{}.ko", module.name);
     if (!state_->sent.contains(module.name)) put(module.file, path);
-    state_->sent.insert(module.name);
+    state_->sent.emplace(module.name, module.file);
     state_->send(Kind::kLoadModule, path);
     state_->finish("loading " + module.name);
   }
@@ -116,12 +162,10 @@ void VirtualBoard::load_modules(const std::vector<std::string>& names) {
 
 Output VirtualBoard::run(const std::vector<std::string>& argv, std::chrono::milliseconds timeout) {
   const std::string doing = "running " + printable(argv.at(0));
-  std::string arguments;
-  for (const std::string& word : argv) arguments.append(word).push_back('\0');
-  state_->send(Kind::kRun, arguments);
+  state_->start(Kind::kRun, argv);
 
   Output output;
-  Deadline deadline = after(timeout);
+  Deadline deadline = after(state_->debugger ? kForever : timeout);
   bool killed = false;
   while (true) {
     const std::optional<Message> message = state_->emulator->receive(deadline);
@@ -141,6 +185,29 @@ Output VirtualBoard::run(const std::vector<std::string>& argv, std::chrono::mill
   }
 }
 
+ExitStatus VirtualBoard::interact(const std::vector<std::string>& argv) {
+  state_->start(Kind::kRelay, argv);
+  Relay relay(*state_->emulator, state_->patience);
+  relay.connect(duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO));
+  while (!relay.idle()) relay.carry(Deadline::max());
+  state_->end_relay();
+  return relay.last_status();
+}
+
+void VirtualBoard::serve(const std::vector<std::string>& argv, const fs::path& socket,
+                         Deadline deadline) {
+  const Listener listener(socket);
+  state_->start(Kind::kRelay, argv);
+  Relay relay(*state_->emulator, state_->patience);
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (!relay.carry(deadline, listener.fd())) continue;
+    if (const ScopedFd client{accept4(listener.fd(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+      relay.connect(duplicate(client.get()), duplicate(client.get()));
+    }
+  }
+  state_->end_relay();
+}
+
 void VirtualBoard::fetch(const fs::path& guest, const fs::path& host) {
   state_->send(Kind::kFetch, guest.native());
   TreeWriter writer(host);
@@ -150,11 +217,8 @@ void VirtualBoard::fetch(const fs::path& guest, const fs::path& host) {
 void VirtualBoard::stop() { state_->emulator->quit(); }
 
 std::vector<std::string> drivers(const board::Spec& spec, const Kernel& kernel) {
-  std::vector<std::string> names;
-  for (const board::Device& device : spec.devices) {
-    const std::string name(device.module());
-    if (kernel.has_driver(name) && std::ranges::count(names, name) == 0) names.push_back(name);
-  }
+  std::vector<std::string> names = spec.modules();
+  std::erase_if(names, [&](const std::string& name) { return !kernel.has_driver(name); });
   return names;
 }
 

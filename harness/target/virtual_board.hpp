@@ -28,6 +28,17 @@ class VirtualBoard {
 
     // The silence after which the kernel counts as hung. By default it grows with the CPUs.
     std::optional<std::chrono::milliseconds> patience;
+
+    // A host thread for each CPU, so that they really race. Guest time is then the host's.
+    bool parallel_cpus = false;
+
+    // An idle board waits in real time, as serve() and interact() want. Otherwise it skips ahead
+    // to its next timer, and a guest's timeout can pass between two keystrokes.
+    bool interactive = false;
+
+    // Stops the board before its first command, and tells `progress` how to attach gdb. Nothing
+    // times out on such a board.
+    bool gdb = false;
   };
 
   // Restores the board from the cache, after booting and saving it if it is not there.
@@ -48,6 +59,13 @@ class VirtualBoard {
   // The status is empty if the command overran and was killed, and the kernel is still well.
   // The timeout is in the host's time.
   Output run(const std::vector<std::string>& argv, std::chrono::milliseconds timeout);
+
+  // Runs a command on our own standard input and output, with a terminal if the input is one.
+  ExitStatus interact(const std::vector<std::string>& argv);
+
+  // Listens on a Unix socket until the deadline, and runs the command for each connection, as
+  // inetd does. Its standard error goes to the console.
+  void serve(const std::vector<std::string>& argv, const fs::path& socket, Deadline deadline);
 
   // Copies a file, or the files and folders under a folder, to the path `host`.
   void fetch(const fs::path& guest, const fs::path& host);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "board/model/ppi_partitions.hpp"
 #include "os/error.hpp"
 
 namespace auxrig::board {
@@ -93,6 +94,7 @@ class TreeEditor {
 void add_to_flat_tree(void* tree, const std::vector<Node>& nodes) {
   constexpr int kRootOffset = 0;
   TreeEditor(tree, nodes).add_children("", kRootOffset);
+  add_ppi_partitions(tree, nodes);
 }
 
 }  // namespace auxrig::board

@@ -5,11 +5,14 @@
 #include <optional>
 #include <span>
 
+#include "board/qemu/interface.h"
 #include "os/cpu.hpp"
 
 namespace auxrig::board {
 
 using Bytes = std::span<const std::uint8_t>;
+
+enum class Timer : std::uint32_t { kPtt, kPmcu };
 
 // AuxrigHost in board/qemu/interface.h says what each of these does.
 class Host {
@@ -21,6 +24,21 @@ class Host {
   virtual void set_ppi(Cpu cpu, std::uint32_t ppi, bool level) = 0;
   virtual bool write_memory(std::uint64_t physical, Bytes bytes) = 0;
   virtual std::optional<std::uint64_t> translate(Cpu cpu, std::uint64_t address) = 0;
+
+  // Few models need the rest, so a test's host may leave out what its board does not use.
+  virtual bool read_memory(std::uint64_t /*physical*/, std::span<std::uint8_t> /*bytes*/) {
+    return false;
+  }
+  virtual std::optional<std::uint64_t> translate_as_running(Cpu /*cpu*/,
+                                                            std::uint64_t /*address*/) {
+    return std::nullopt;
+  }
+  virtual void instrument_accesses() {}
+  virtual void watch_accesses(Cpu /*cpu*/, bool /*on*/) {}
+  virtual std::optional<AuxrigContext> context_if_powered(Cpu /*cpu*/) { return std::nullopt; }
+  virtual void start_timer(Timer /*timer*/, std::uint64_t /*nanoseconds*/) {}
+  virtual void set_spi(std::uint32_t /*spi*/, bool /*level*/) {}
+  virtual void send_msi(std::uint64_t /*registers*/) {}
 };
 
 }  // namespace auxrig::board

@@ -29,6 +29,25 @@ class QemuHost : public Host {
     if (!qemu_.translate(number(cpu), address, &physical)) return std::nullopt;
     return physical;
   }
+  bool read_memory(std::uint64_t physical, std::span<std::uint8_t> bytes) override {
+    return qemu_.read_memory(physical, bytes.data(), bytes.size());
+  }
+  std::optional<std::uint64_t> translate_as_running(Cpu cpu, std::uint64_t address) override {
+    std::uint64_t physical = 0;
+    if (!qemu_.translate_as_running(number(cpu), address, &physical)) return std::nullopt;
+    return physical;
+  }
+  void instrument_accesses() override { qemu_.instrument_accesses(); }
+  void watch_accesses(Cpu cpu, bool on) override { qemu_.watch_accesses(number(cpu), on); }
+  std::optional<AuxrigContext> context_if_powered(Cpu cpu) override {
+    if (!qemu_.is_powered(number(cpu))) return std::nullopt;
+    return qemu_.context(number(cpu));
+  }
+  void start_timer(Timer timer, std::uint64_t nanoseconds) override {
+    qemu_.start_timer(static_cast<std::uint32_t>(timer), nanoseconds);
+  }
+  void set_spi(std::uint32_t spi, bool level) override { qemu_.set_spi(spi, level); }
+  void send_msi(std::uint64_t registers) override { qemu_.send_msi(registers); }
 
  private:
   const AuxrigHost& qemu_;
@@ -60,6 +79,7 @@ void build(const AuxrigHost& qemu, const AuxrigSetup& setup) {
   add_to_flat_tree(setup.device_tree, describe_hardware(spec));
   qemu.map_registers(kRegisterWindow, kRegisterWindowSize);
   for (const std::uint32_t name : system_registers(spec)) qemu.add_system_register(name);
+  qemu.add_system_register(kInjectionRegister);
   for (std::uint32_t n = 0; n < setup.cpus; ++n) {
     qemu.add_debug_features(n, debug_features(spec, Cpu{n}));
   }
@@ -108,6 +128,21 @@ void take_exception(std::uint32_t cpu, const AuxrigException* exception, AuxrigC
   or_exit([&] { board->core(Cpu{cpu}).take_exception(*exception, context); });
 }
 
+void access_memory(std::uint32_t cpu, std::uint32_t instruction, std::uint64_t address) {
+  or_exit([&] {
+    for (const auto& model : board->peripherals()) model->access(Cpu{cpu}, instruction, address);
+  });
+}
+
+// A model that loses its state with its CPU's power looks for the WFI instead.
+void power_down(std::uint32_t /*cpu*/, AuxrigPowerDown /*depth*/) {}
+
+void on_timer(std::uint32_t timer) {
+  or_exit([&] {
+    for (const auto& model : board->peripherals()) model->on_timer(Timer{timer});
+  });
+}
+
 }  // namespace
 
 extern "C" {
@@ -124,6 +159,9 @@ extern const AuxrigModel auxrig_model = {
     .write_system_register = write_system_register,
     .block = begin_block,
     .exception = take_exception,
+    .access = access_memory,
+    .power_down = power_down,
+    .timer = on_timer,
 };
 
 // The least that -plugin accepts. The bridge does the plugin's work.

@@ -37,7 +37,9 @@ class Peripheral {
   virtual void take_exception(Cpu /*cpu*/, const AuxrigException& /*exception*/,
                               AuxrigContext /*context*/) {}
 
-  // Every peripheral hears of every injection, and ignores those that are not for it.
+  // Every peripheral hears of each of these, and ignores what is not for it.
+  virtual void access(Cpu /*cpu*/, std::uint32_t /*instruction*/, std::uint64_t /*address*/) {}
+  virtual void on_timer(Timer /*timer*/) {}
   virtual void inject(Cpu /*cpu*/, Injection /*injection*/) {}
   virtual void flush_logs() {}
 };

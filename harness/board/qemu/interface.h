@@ -2,7 +2,8 @@
  * The C interface between the bridge, which is built into QEMU, and the library of hardware models.
  * The bridge knows nothing about trace, and the models know nothing about QEMU.
  *
- * Calls in both directions come from one thread at a time.
+ * Calls in both directions come from one thread at a time, even when each CPU has its own. The
+ * exception is has_system_register, whose answers must never change.
  */
 #ifndef AUXRIG_BOARD_INTERFACE_H
 #define AUXRIG_BOARD_INTERFACE_H
@@ -12,7 +13,7 @@
 #include <stdint.h>
 
 /* Raise this with any change below. The bridge refuses a library of another version. */
-#define AUXRIG_INTERFACE_VERSION 1
+#define AUXRIG_INTERFACE_VERSION 2
 
 /* The library exports one AuxrigModel under this name. */
 #define AUXRIG_MODEL_SYMBOL "auxrig_model"
@@ -32,7 +33,8 @@ typedef struct AuxrigBlock {
 
 typedef struct AuxrigContext {
   uint32_t exception_level;
-  uint32_t context_id; /* CONTEXTIDR_EL1 */
+  uint32_t context_id;     /* CONTEXTIDR_EL1 */
+  uint32_t context_id_el2; /* CONTEXTIDR_EL2, where a kernel at EL2 keeps the PID */
 } AuxrigContext;
 
 typedef enum AuxrigVector {
@@ -49,21 +51,47 @@ typedef struct AuxrigException {
   AuxrigVector vector;
 } AuxrigException;
 
+/* What a CPU has asked of the firmware. QEMU itself keeps the state of a suspended CPU. */
+typedef enum AuxrigPowerDown { AUXRIG_POWER_SUSPEND, AUXRIG_POWER_OFF } AuxrigPowerDown;
+
+/* Timers are numbered from 0, below this. */
+#define AUXRIG_TIMERS 16
+
 /* What the bridge does for the models. */
 typedef struct AuxrigHost {
   /* Only during AuxrigModel.create. */
   void (*map_registers)(uint64_t base, uint64_t size);
+  /*
+   * op1 gives the lowest level that may use it. Adding an _EL2 register also adds its _EL12 alias,
+   * and a kernel at EL2 then reaches it by the _EL1 name: the models are told the one it reached.
+   */
   void (*add_system_register)(uint32_t name);
   void (*add_debug_features)(uint32_t cpu, uint64_t bits); /* ORed into ID_AA64DFR0_EL1 */
 
   /* Starts or stops the calls of AuxrigModel.block and .exception, from the CPU's next block. */
   void (*watch)(uint32_t cpu, bool on);
+  /* Slows every load and store from now on. It takes effect by the calling CPU's next block. */
+  void (*instrument_accesses)(void);
+  /* After that, starts or stops the calls of AuxrigModel.access, at once. */
+  void (*watch_accesses)(uint32_t cpu, bool on);
+  AuxrigContext (*context)(uint32_t cpu);
+  bool (*is_powered)(uint32_t cpu);
+
+  /* None of these may be called from AuxrigModel.access. */
   uint64_t (*counter)(uint32_t cpu); /* the generic timer's count */
+  /* Calls AuxrigModel.timer once, in the guest's time. Replaces that timer's earlier setting. */
+  void (*start_timer)(uint32_t timer, uint64_t nanoseconds);
   void (*set_ppi)(uint32_t cpu, uint32_t ppi, bool level);
-  /* Fails unless all of it is RAM. */
+  void (*set_spi)(uint32_t spi, bool level);
+  void (*send_msi)(uint64_t registers); /* from the -device auxrig-pci that has these */
+
+  /* These fail unless all of it is RAM. */
+  bool (*read_memory)(uint64_t physical, void* bytes, size_t size);
   bool (*write_memory)(uint64_t physical, const void* bytes, size_t size);
   /* For a write by the kernel, whatever the CPU is running. Fails on a fault. */
   bool (*translate)(uint32_t cpu, uint64_t address, uint64_t* physical);
+  /* For a read by the code that the CPU is running. */
+  bool (*translate_as_running)(uint32_t cpu, uint64_t address, uint64_t* physical);
 } AuxrigHost;
 
 typedef struct AuxrigSetup {
@@ -97,6 +125,10 @@ typedef struct AuxrigModel {
 
   void (*block)(uint32_t cpu, const AuxrigBlock* block, AuxrigContext context);
   void (*exception)(uint32_t cpu, const AuxrigException* exception, AuxrigContext context);
+  /* The block's instruction with this index has accessed memory. Some do so more than once. */
+  void (*access)(uint32_t cpu, uint32_t instruction, uint64_t address);
+  void (*power_down)(uint32_t cpu, AuxrigPowerDown depth); /* whether or not it is watched */
+  void (*timer)(uint32_t timer);
 } AuxrigModel;
 
 #endif

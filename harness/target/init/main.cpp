@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "target/init/port.hpp"
+#include "target/init/relay.hpp"
 
 namespace auxrig::target::init {
 namespace {
@@ -37,6 +38,7 @@ void prepare_system() {
   mount_at("debugfs", "/sys/kernel/debug");
   mount_at("tracefs", "/sys/kernel/tracing");
   mount_at("tmpfs", "/tmp");
+  mount_at("devpts", "/dev/pts");
 
   fs::create_directories("/work");
   fs::current_path("/work");
@@ -118,12 +120,7 @@ struct Stream {
 };
 
 pid_t spawn(std::string arguments, const Stream& out, const Stream& err) {
-  std::vector<char*> argv;
-  for (std::size_t at = 0; at < arguments.size(); at = arguments.find('\0', at) + 1) {
-    argv.push_back(&arguments[at]);
-  }
-  argv.push_back(nullptr);
-
+  const std::vector<char*> argv = to_argv(arguments);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -184,6 +181,8 @@ void serve(const Port& port, const Message& request) {
       return load_module(request.payload);
     case Kind::kRun:
       return run(port, request.payload);
+    case Kind::kRelay:
+      return relay(port, request.payload);
     default:
       throw std::runtime_error("unknown request");
   }

@@ -29,6 +29,21 @@ enum class Kind : std::uint32_t {
 
   kDone,
   kError,  // the reason
+
+  // A request, with arguments as for kRun. Until kKill, these then pass, each with a Channel first.
+  kRelay,
+  kOpen,    // starts the program, with the channel as its standard input and output
+  kBytes,   // in either direction
+  kResize,  // the terminal
+  kClose,   // from the host, the end of input; from the guest, the program's wait status
+};
+
+struct Channel {
+  std::uint32_t number;
+  std::uint16_t rows;  // of a terminal; zero for a socket
+  std::uint16_t columns;
+
+  bool operator==(const Channel&) const = default;
 };
 
 // Little-endian, as both ends are.

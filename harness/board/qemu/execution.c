@@ -1,0 +1,223 @@
+/*
+ * Tells the models what the CPUs do: blocks, data accesses, exceptions and power-downs.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+/* The order of these headers matters. */
+/* clang-format off */
+#include "qemu/osdep.h"
+#include "qemu/main-loop.h"
+#include "qemu/memalign.h"
+#include "qemu/plugin.h"
+#include "cpu.h"
+#include "exec/tb-flush.h"
+#include "exec/translation-block.h"
+#include "hw/boards.h"
+#include "plugins/plugin.h"
+#include "target/arm/internals.h"
+#include "tcg/tcg.h"
+#include "bridge.h"
+/* clang-format on */
+
+/* A cache line each, since with a thread for each CPU they are read for every block. */
+typedef struct Watch {
+  bool blocks;
+  bool accesses;
+} QEMU_ALIGNED(64) Watch;
+
+typedef enum Instrumentation {
+  INSTRUMENT_NOTHING,
+  INSTRUMENT_BLOCKS,
+  INSTRUMENT_ACCESSES
+} Instrumentation;
+
+static Watch* watches;
+static int wanted;     /* the Instrumentation of new translations */
+static int guaranteed; /* that of the oldest ones */
+
+static AuxrigContext context_of(CPUARMState* env) {
+  return (AuxrigContext){arm_current_el(env), env->cp15.contextidr_el[1],
+                         env->cp15.contextidr_el[2]};
+}
+
+AuxrigContext auxrig_context(uint32_t cpu) { return context_of(cpu_env(qemu_get_cpu(cpu))); }
+
+/* With one host thread, nothing else that reaches the models can run beside a CPU. */
+static bool lock_if_parallel(void) {
+  const bool needed = qemu_tcg_mttcg_enabled() && !bql_locked();
+
+  if (needed) {
+    bql_lock();
+  }
+  return needed;
+}
+
+static void unlock_if(bool locked) {
+  if (locked) {
+    bql_unlock();
+  }
+}
+
+/* All that is fixed about a block fits in the pointer that its callback is given. */
+typedef union Shape {
+  void* pointer;
+  struct {
+    uint32_t last_opcode;
+    uint16_t instructions;
+    bool resumes;
+  };
+} Shape;
+QEMU_BUILD_BUG_ON(sizeof(Shape) != sizeof(void*));
+
+/*
+ * What the plugin interface says of the CPU and the address is true only of the block's first run.
+ * QEMU reuses it on every CPU, and wherever its page is mapped.
+ */
+static void on_block(unsigned int translating_cpu, void* pointer) {
+  const Shape shape = {pointer};
+  const uint32_t index = current_cpu->cpu_index;
+
+  if (qatomic_read(&watches[index].blocks)) {
+    CPUARMState* env = cpu_env(current_cpu);
+    const AuxrigBlock block = {env->pc, shape.last_opcode, shape.instructions, shape.resumes};
+    const bool locked = lock_if_parallel();
+
+    if (watches[index].blocks) { /* another CPU may have had the lock first */
+      auxrig_model->block(index, &block, context_of(env));
+    }
+    unlock_if(locked);
+  }
+}
+
+static void on_access(unsigned int translating_cpu, qemu_plugin_meminfo_t info, uint64_t address,
+                      void* instruction) {
+  const uint32_t index = current_cpu->cpu_index;
+
+  if (qatomic_read(&watches[index].accesses)) {
+    const bool locked = lock_if_parallel();
+
+    auxrig_model->access(index, GPOINTER_TO_UINT(instruction), address);
+    unlock_if(locked);
+  }
+}
+
+static uint32_t opcode_at(struct qemu_plugin_tb* tb, size_t instruction) {
+  uint32_t opcode = 0;
+
+  qemu_plugin_insn_data(qemu_plugin_tb_get_insn(tb, instruction), &opcode, sizeof(opcode));
+  return le32_to_cpu(opcode);
+}
+
+static bool is_load_or_store(uint32_t opcode) { return (opcode & 0x0a000000) == 0x08000000; }
+
+/*
+ * QEMU leaves a block to run one instruction on its own: a device access, or an atomic operation
+ * for which the other threads must stop.
+ */
+static bool resumes_block(uint32_t flags) {
+  return (flags & CF_MEMI_ONLY) || (current_cpu->tcg_cflags & ~flags & CF_PARALLEL);
+}
+
+static void on_translation(qemu_plugin_id_t id, struct qemu_plugin_tb* tb) {
+  const Instrumentation level = qatomic_read(&wanted);
+  const uint32_t flags = tb_cflags(tcg_ctx->gen_tb);
+  Shape shape = {};
+
+  if (level == INSTRUMENT_NOTHING || !is_a64(cpu_env(current_cpu))) {
+    return;
+  }
+  g_assert(flags & CF_PCREL); /* which keeps env->pc right at the start of every block */
+  shape.instructions = qemu_plugin_tb_n_insns(tb);
+  shape.resumes = resumes_block(flags);
+  shape.last_opcode = opcode_at(tb, shape.instructions - 1);
+
+  /* The public call skips a block that resumes, which would then look like a taken branch. */
+  plugin_register_dyn_cb__udata(&tb->cbs, on_block, QEMU_PLUGIN_CB_NO_REGS, shape.pointer);
+
+  for (unsigned i = 0; level == INSTRUMENT_ACCESSES && i < shape.instructions; i++) {
+    if (is_load_or_store(opcode_at(tb, i))) {
+      qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(tb, i), on_access,
+                                       QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_RW,
+                                       GUINT_TO_POINTER(i));
+    }
+  }
+}
+
+static AuxrigVector vector_of(int exception_index) {
+  switch (exception_index) {
+    case EXCP_IRQ:
+    case EXCP_VIRQ:
+      return AUXRIG_VECTOR_IRQ;
+    case EXCP_FIQ:
+    case EXCP_VFIQ:
+      return AUXRIG_VECTOR_FIQ;
+    case EXCP_VSERR:
+      return AUXRIG_VECTOR_SERROR;
+    default:
+      return AUXRIG_VECTOR_SYNC;
+  }
+}
+
+static void before_level_change(ARMCPU* cpu, void* unused) {
+  const CPUState* state = CPU(cpu);
+  CPUARMState* env = &cpu->env;
+  const bool is_return = state->exception_index < 0;
+
+  if (watches[state->cpu_index].blocks && !is_return && is_a64(env)) {
+    const AuxrigException exception = {env->pc, env->exception.syndrome,
+                                       vector_of(state->exception_index)};
+    auxrig_model->exception(state->cpu_index, &exception, context_of(env));
+  }
+}
+
+/* QEMU is its own firmware, with no hook. The linker's --wrap brings the calls here. */
+void __real_arm_handle_psci_call(ARMCPU* cpu);
+void __wrap_arm_handle_psci_call(ARMCPU* cpu);
+void __wrap_arm_handle_psci_call(ARMCPU* cpu) {
+  const uint32_t function = cpu->env.xregs[0] & ~QEMU_PSCI_0_2_64BIT;
+
+  if (watches && function == QEMU_PSCI_0_2_FN_CPU_SUSPEND) {
+    auxrig_model->power_down(CPU(cpu)->cpu_index, AUXRIG_POWER_SUSPEND);
+  } else if (watches && function == QEMU_PSCI_0_2_FN_CPU_OFF) {
+    auxrig_model->power_down(CPU(cpu)->cpu_index, AUXRIG_POWER_OFF);
+  }
+  __real_arm_handle_psci_call(cpu);
+}
+
+void auxrig_watch(uint32_t cpu, bool on) { qatomic_set(&watches[cpu].blocks, on); }
+
+void auxrig_watch_accesses(uint32_t cpu, bool on) { qatomic_set(&watches[cpu].accesses, on); }
+
+/* Runs while every CPU is outside translated code. */
+static void retranslate(CPUState* cpu, run_on_cpu_data unused) {
+  if (guaranteed != wanted) {
+    tb_flush(cpu);
+    qatomic_set(&guaranteed, wanted);
+  }
+}
+
+/*
+ * Code is translated without callbacks until they are first needed, so a boot has none. Testing a
+ * flag inline would be neater, but with one host thread QEMU 10.0 miscompiles its scoreboards.
+ * Each CPU that asks waits for the old code to go.
+ */
+static void instrument(Instrumentation level) {
+  if (qatomic_read(&guaranteed) < level) {
+    qatomic_set(&wanted, MAX(wanted, (int)level));
+    async_safe_run_on_cpu(current_cpu ?: first_cpu, retranslate, RUN_ON_CPU_NULL);
+  }
+}
+
+void auxrig_instrument_blocks(void) { instrument(INSTRUMENT_BLOCKS); }
+
+void auxrig_instrument_accesses(void) { instrument(INSTRUMENT_ACCESSES); }
+
+void auxrig_observe_cpus(void) {
+  const size_t size = current_machine->smp.cpus * sizeof(Watch);
+  CPUState* cpu;
+
+  watches = memset(qemu_memalign(sizeof(Watch), size), 0, size);
+  CPU_FOREACH(cpu) { arm_register_pre_el_change_hook(ARM_CPU(cpu), before_level_change, NULL); }
+  qemu_plugin_register_vcpu_tb_trans_cb(auxrig_model->plugin_id(), on_translation);
+}

@@ -1,0 +1,126 @@
+#include "board/spe/sample.hpp"
+
+#include "board/model/a64.hpp"
+
+namespace auxrig::board::spe {
+namespace {
+
+using namespace subclass;
+
+struct Encoding {
+  std::uint32_t mask;
+  std::uint32_t value;
+
+  [[nodiscard]] constexpr bool has(std::uint32_t opcode) const { return (opcode & mask) == value; }
+};
+
+constexpr Encoding kLoadsAndStores{0x0a00'0000, 0x0800'0000};
+constexpr Encoding kCompareAndSwap{0x3fa0'0000, 0x08a0'0000};
+constexpr Encoding kCompareAndSwapPair{0xbfa0'0000, 0x0820'0000};
+constexpr Encoding kExclusives{0x3f80'0000, 0x0800'0000};
+constexpr Encoding kAcquireRelease{0x3f80'0000, 0x0880'0000};
+constexpr Encoding kLdapr{0x3fe0'fc00, 0x38a0'c000};
+constexpr Encoding kAtomics{0x3f20'0c00, 0x3820'0000};
+constexpr Encoding kPrefetchLiteral{0xff00'0000, 0xd800'0000};
+constexpr Encoding kPrefetch{0xfec0'0000, 0xf880'0000};
+constexpr Encoding kLiterals{0x3b00'0000, 0x1800'0000};
+constexpr Encoding kSignExtendingLoads{0x3c80'0000, 0x3880'0000};
+constexpr Encoding kConditionalSelects{0x1fe0'0000, 0x1a80'0000};
+constexpr Encoding kConditionalCompares{0x1fe0'0000, 0x1a40'0000};
+
+Operation memory_operation(std::uint32_t opcode) {
+  const auto with = [](unsigned bits) {
+    return Operation{Class::kLoadStore, static_cast<std::uint8_t>(bits)};
+  };
+  const auto when = [&](std::uint32_t opcode_bits, unsigned bits) {
+    return opcode & opcode_bits ? bits : 0;
+  };
+  const unsigned direction = opcode & bit(22) ? 0 : kStore;
+  const unsigned registers = when(bit(26), kSimd);
+
+  if (kCompareAndSwap.has(opcode) || kCompareAndSwapPair.has(opcode)) {
+    return with(kExtended | kAtomic | kStore | when(bit(22) | bit(15), kOrdered));
+  }
+  if (kExclusives.has(opcode)) {
+    return with(kExtended | kExclusive | direction | when(bit(15), kOrdered));
+  }
+  if (kAcquireRelease.has(opcode)) return with(kExtended | kOrdered | direction);
+  if (kLdapr.has(opcode)) return with(kExtended | kOrdered);
+  if (kAtomics.has(opcode)) {
+    return with(kExtended | kAtomic | kStore | when(bit(23) | bit(22), kOrdered));
+  }
+  if (kPrefetch.has(opcode) || kPrefetchLiteral.has(opcode)) return {};
+  if (kLiterals.has(opcode) || kSignExtendingLoads.has(opcode)) return with(registers);
+  return with(registers | direction);
+}
+
+constexpr std::uint16_t kIssueLatency = 2;
+
+void add_memory_cost(std::uint64_t address, bool loads, Cost& cost) {
+  struct Level {
+    std::uint32_t events;
+    std::uint16_t latency;
+    std::uint8_t source;
+  };
+  constexpr Level kL1d{0, 4, 0};
+  constexpr Level kSystemCache{event::kL1dRefill | event::kLlcAccess, 30, 11};
+  constexpr Level kDram{kSystemCache.events | event::kLlcMiss, 150, 14};
+  constexpr std::uint64_t kLineBytes = 64;
+  constexpr std::uint16_t kTlbHitLatency = 1;
+  constexpr std::uint16_t kTlbWalkLatency = 21;
+
+  const std::uint64_t line = address / kLineBytes;
+  const Level& level = line % 16 == 0 ? kDram : line % 4 == 0 ? kSystemCache : kL1d;
+  const bool walks = line % 64 == 0;
+  cost.events |=
+      event::kL1dAccess | event::kTlbAccess | level.events | (walks ? event::kTlbWalk : 0);
+  cost.translation_latency = walks ? kTlbWalkLatency : kTlbHitLatency;
+  cost.total_latency = kIssueLatency + cost.translation_latency + level.latency;
+  if (loads) cost.data_source = level.source;
+}
+
+void add_branch_cost(const Sample& sample, Cost& cost) {
+  constexpr std::uint16_t kPredictedLatency = 4;
+  constexpr std::uint16_t kMispredictedLatency = 16;
+  const bool mispredicted = sample.target && (sample.operation.subclass & kConditional) &&
+                            sample.pc.address / kOpcodeBytes % 8 == 0;
+  if (!sample.target) cost.events |= event::kNotTaken;
+  if (mispredicted) cost.events |= event::kMispredicted;
+  cost.total_latency = mispredicted ? kMispredictedLatency : kPredictedLatency;
+}
+
+}  // namespace
+
+bool Operation::loads() const {
+  const bool is_atomic = (subclass & kExtended) && (subclass & kAtomic);
+  return kind == Class::kLoadStore && (is_atomic || !stores());
+}
+
+bool Operation::stores() const { return kind == Class::kLoadStore && (subclass & kStore); }
+
+Operation operation_of(std::uint32_t opcode) {
+  if (kLoadsAndStores.has(opcode)) return memory_operation(opcode);
+  if (kConditionalSelects.has(opcode) || kConditionalCompares.has(opcode)) {
+    return {Class::kOther, kConditional};
+  }
+  switch (waypoint_of(opcode)) {
+    case Waypoint::kConditionalBranch:
+      return {Class::kBranch, kConditional};
+    case Waypoint::kDirectBranch:
+      return {Class::kBranch};
+    case Waypoint::kIndirectBranch:
+    case Waypoint::kExceptionReturn:
+      return {Class::kBranch, kIndirect};
+    default:
+      return {};
+  }
+}
+
+Cost cost_of(const Sample& sample) {
+  Cost cost{.issue_latency = kIssueLatency, .total_latency = kIssueLatency + 1};
+  if (sample.access) add_memory_cost(sample.access->address, sample.operation.loads(), cost);
+  if (sample.operation.kind == Class::kBranch) add_branch_cost(sample, cost);
+  return cost;
+}
+
+}  // namespace auxrig::board::spe

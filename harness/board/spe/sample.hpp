@@ -1,0 +1,86 @@
+// One sampled instruction: what it really did, and what the board makes up about its cost.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "board/model/field.hpp"
+
+namespace auxrig::board::spe {
+
+// The class of an Operation Type packet.
+enum class Class : std::uint8_t { kOther, kLoadStore, kBranch };
+
+// Bits of its payload.
+namespace subclass {
+constexpr std::uint8_t kConditional = bit(0);  // of kOther and kBranch
+constexpr std::uint8_t kIndirect = bit(1);
+constexpr std::uint8_t kStore = bit(0);
+constexpr std::uint8_t kSimd = bit(2);
+constexpr std::uint8_t kExtended = bit(1);  // which the next three need
+constexpr std::uint8_t kAtomic = bit(2);
+constexpr std::uint8_t kExclusive = bit(3);
+constexpr std::uint8_t kOrdered = bit(4);
+}  // namespace subclass
+
+struct Operation {
+  Class kind = Class::kOther;
+  std::uint8_t subclass = 0;
+
+  [[nodiscard]] bool loads() const;  // an atomic operation both loads and stores
+  [[nodiscard]] bool stores() const;
+  bool operator==(const Operation&) const = default;
+};
+
+Operation operation_of(std::uint32_t opcode);
+
+namespace event {
+constexpr std::uint32_t kRetired = bit(1);
+constexpr std::uint32_t kL1dAccess = bit(2);
+constexpr std::uint32_t kL1dRefill = bit(3);
+constexpr std::uint32_t kTlbAccess = bit(4);
+constexpr std::uint32_t kTlbWalk = bit(5);
+constexpr std::uint32_t kNotTaken = bit(6);
+constexpr std::uint32_t kMispredicted = bit(7);
+constexpr std::uint32_t kLlcAccess = bit(8);
+constexpr std::uint32_t kLlcMiss = bit(9);
+constexpr std::uint32_t kImplemented = Field{9, 1}.mask();
+}  // namespace event
+
+struct Location {
+  std::uint64_t address;
+  std::uint32_t exception_level;
+};
+
+struct Access {
+  std::uint64_t address;
+  std::optional<std::uint64_t> physical;
+};
+
+struct Context {
+  std::uint32_t id;
+  bool is_el2;  // which CONTEXTIDR it is from
+};
+
+struct Sample {
+  Location pc;
+  Operation operation;
+  std::optional<Location> target;  // of a taken branch
+  std::optional<Access> access;    // a store-exclusive that fails makes none
+  std::optional<Context> context;
+  std::optional<std::uint64_t> timestamp;
+};
+
+struct Cost {
+  std::uint32_t events = event::kRetired;
+  std::uint16_t issue_latency = 0;
+  std::uint16_t translation_latency = 0;
+  std::uint16_t total_latency = 0;
+  std::optional<std::uint8_t> data_source;  // of a load, as Neoverse cores number them
+};
+
+// The board has no caches or predictors, so this follows from the addresses alone.
+// docs/pmu-models.md states the rule.
+Cost cost_of(const Sample& sample);
+
+}  // namespace auxrig::board::spe

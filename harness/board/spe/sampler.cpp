@@ -1,0 +1,166 @@
+#include "board/spe/sampler.hpp"
+
+#include <algorithm>
+
+#include "board/model/a64.hpp"
+
+namespace auxrig::board::spe {
+namespace {
+
+// An Interval field of zero recommends at least 256.
+constexpr std::uint32_t kIdentity = kSidrFilters.mask() | kSidrArchInst | kSidrLds | kSidrFnE |
+                                    kSidrMaxSize.holding(kRecordBytesLog2) |
+                                    kSidrCountSize.holding(kCountSize16Bits);
+constexpr std::uint32_t kLeastInterval = 256;
+constexpr std::uint32_t kJitterValues = 256;
+
+std::uint64_t writable_bits(std::uint32_t name) {
+  if (name == kSevfr || name == kSnevfr) return event::kImplemented;
+  return name == kSlatfr ? kSlatfrMinLat.mask() : Field{31, 0}.mask();
+}
+
+}  // namespace
+
+Sampler::Sampler(Cpu cpu, std::uint32_t kernel_level, Host& host, Journal& journal)
+    : cpu_(cpu),
+      kernel_level_(kernel_level),
+      host_(host),
+      buffer_(cpu, host, journal),
+      jitter_(number(cpu) + 1) {}
+
+std::uint64_t* Sampler::plain_register(std::uint32_t name) {
+  switch (name) {
+    case kScrEl1:
+      return &scr_el1_;
+    case kScrEl2:
+      return &scr_el2_;
+    case kSicr:
+      return &count_;
+    case kSirr:
+      return &interval_;
+    case kSfcr:
+      return &filters_;
+    case kSevfr:
+      return &wanted_events_;
+    case kSnevfr:
+      return &unwanted_events_;
+    case kSlatfr:
+      return &least_latency_;
+    default:
+      return nullptr;
+  }
+}
+
+std::uint64_t Sampler::read(std::uint32_t name) {
+  finish_at_own_register();
+  if (Buffer::has(name)) return buffer_.read(name);
+  return name == kSidr ? kIdentity : *plain_register(name);
+}
+
+void Sampler::write(std::uint32_t name, std::uint64_t value) {
+  finish_at_own_register();
+  if (Buffer::has(name)) buffer_.write(name, value, enabled_levels() != 0);
+  if (std::uint64_t* reg = plain_register(name)) *reg = value & writable_bits(name);
+  if (enabled()) host_.instrument_accesses();
+}
+
+void Sampler::reload() {
+  count_ = std::max<std::uint64_t>(interval_ & kSirrInterval.mask(), kLeastInterval);
+  if (interval_ & kSirrRnd) count_ += jitter_() % kJitterValues;
+}
+
+void Sampler::begin_block(const AuxrigBlock& block, AuxrigContext context) {
+  finish_block({block.address, context.exception_level}, block.resumes);
+  const std::uint32_t level = context.exception_level == 0 ? kScrUser : kScrKernel;
+  if (!(control() & level) || !buffer_.accepting()) return;
+
+  running_ = {block.address, block.instructions, context};
+  if (count_ == 0) reload();
+  if (count_ <= block.instructions) inspect(block);
+}
+
+// Now, since the block may end by changing the address space. A block lies in one page.
+void Sampler::inspect(const AuxrigBlock& block) {
+  opcodes_.resize(block.instructions);
+  const std::span bytes(reinterpret_cast<std::uint8_t*>(opcodes_.data()),
+                        opcodes_.size() * kOpcodeBytes);
+  const auto physical = host_.translate_as_running(cpu_, block.address);
+  if (!physical || !host_.read_memory(*physical, bytes)) {
+    // Another CPU has just unmapped it, or it may only be executed. Its samples will collide.
+    opcodes_.clear();
+  }
+  accesses_.assign(block.instructions, std::nullopt);
+  host_.watch_accesses(cpu_, true);
+}
+
+void Sampler::access(std::uint32_t instruction, std::uint64_t address) {
+  if (instruction >= accesses_.size() || accesses_[instruction]) return;
+  accesses_[instruction] = Access{
+      address, control() & kScrPa ? host_.translate_as_running(cpu_, address) : std::nullopt};
+}
+
+void Sampler::take_exception(const AuxrigException& exception, AuxrigContext context) {
+  finish_block({exception.return_address, context.exception_level}, cuts_block_short(exception));
+}
+
+// The access is the last instruction of its block, and no branch.
+void Sampler::finish_at_own_register() { finish_block({}, false); }
+
+void Sampler::finish_block(Location next, bool may_be_cut) {
+  if (!running_) return;
+  const Running block = *std::exchange(running_, std::nullopt);
+  std::uint64_t retired = block.instructions;
+  if (may_be_cut && next.address >= block.start) {
+    retired = std::min(retired, (next.address - block.start) / kOpcodeBytes);
+  }
+
+  std::uint32_t done = 0;
+  while (count_ <= retired - done && buffer_.accepting()) {
+    done += count_;
+    take_sample(block, done - 1, next);
+    reload();
+  }
+  if (buffer_.accepting()) count_ -= retired - done;
+
+  if (accesses_.empty()) return;
+  accesses_.clear();
+  opcodes_.clear();
+  host_.watch_accesses(cpu_, false);
+}
+
+void Sampler::take_sample(const Running& block, std::uint32_t index, Location next) {
+  if (std::exchange(collides_, false) || opcodes_.empty()) return buffer_.note_collision();
+
+  Sample sample{.pc = {block.start + index * kOpcodeBytes, block.context.exception_level},
+                .operation = operation_of(opcodes_[index])};
+  if (sample.operation.kind == Class::kLoadStore) sample.access = accesses_[index];
+  if (sample.operation.kind == Class::kBranch) {
+    const bool fell_through = (sample.operation.subclass & subclass::kConditional) &&
+                              next.address == sample.pc.address + kOpcodeBytes;
+    if (!fell_through) sample.target = next;
+  }
+  const Cost cost = cost_of(sample);
+  if (!passes_filters(sample.operation, cost)) return;
+
+  if (control() & kScrCx) {
+    const bool at_el2 = kernel_level_ == 2;
+    sample.context = {at_el2 ? block.context.context_id_el2 : block.context.context_id, at_el2};
+  }
+  if (control() & kScrTs) sample.timestamp = host_.counter(cpu_);
+  buffer_.store(encode(sample, cost));
+}
+
+bool Sampler::passes_filters(const Operation& operation, const Cost& cost) const {
+  const std::uint32_t types = (operation.kind == Class::kBranch ? kSfcrB : 0) |
+                              (operation.loads() ? kSfcrLd : 0) |
+                              (operation.stores() ? kSfcrSt : 0);
+  const auto passes = [&](std::uint32_t filter, bool matches) {
+    return matches || !(filters_ & filter);
+  };
+  return passes(kSfcrFt, filters_ & types) &&
+         passes(kSfcrFe, (cost.events & wanted_events_) == wanted_events_) &&
+         passes(kSfcrFnE, (cost.events & unwanted_events_) == 0) &&
+         passes(kSfcrFl, cost.total_latency >= least_latency_);
+}
+
+}  // namespace auxrig::board::spe

@@ -1,0 +1,69 @@
+// One CPU's sampling unit. It counts the instructions that retire, and records every so many.
+//
+// A block is announced before it runs and may end early, so it is counted only when the next event
+// shows how far it got. Only a block that may hold a sample is looked at any closer.
+#pragma once
+
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "board/spe/buffer.hpp"
+
+namespace auxrig::board::spe {
+
+class Sampler {
+ public:
+  Sampler(Cpu cpu, std::uint32_t kernel_level, Host& host, Journal& journal);
+
+  [[nodiscard]] std::uint64_t read(std::uint32_t name);
+  void write(std::uint32_t name, std::uint64_t value);
+  [[nodiscard]] bool enabled() const { return enabled_levels() != 0 && buffer_.enabled(); }
+
+  void begin_block(const AuxrigBlock& block, AuxrigContext context);
+  void access(std::uint32_t instruction, std::uint64_t address);
+  void take_exception(const AuxrigException& exception, AuxrigContext context);
+
+  void collide_next_sample() { collides_ = true; }
+
+ private:
+  struct Running {
+    std::uint64_t start;
+    std::uint32_t instructions;
+    AuxrigContext context;
+  };
+
+  [[nodiscard]] std::uint64_t control() const { return kernel_level_ == 2 ? scr_el2_ : scr_el1_; }
+  [[nodiscard]] std::uint64_t enabled_levels() const { return control() & (kScrUser | kScrKernel); }
+  std::uint64_t* plain_register(std::uint32_t name);
+
+  void reload();
+  void inspect(const AuxrigBlock& block);
+  void finish_at_own_register();
+  void finish_block(Location next, bool may_be_cut);
+  void take_sample(const Running& block, std::uint32_t index, Location next);
+  [[nodiscard]] bool passes_filters(const Operation& operation, const Cost& cost) const;
+
+  Cpu cpu_;
+  std::uint32_t kernel_level_;
+  Host& host_;
+  Buffer buffer_;
+
+  std::uint64_t scr_el1_ = 0;
+  std::uint64_t scr_el2_ = 0;
+  std::uint64_t interval_ = 0;
+  std::uint64_t filters_ = 0;
+  std::uint64_t wanted_events_ = 0;
+  std::uint64_t unwanted_events_ = 0;
+  std::uint64_t least_latency_ = 0;
+  std::uint64_t count_ = 0;  // instructions up to and including the next sample; 0 to reload
+
+  std::minstd_rand jitter_;
+  bool collides_ = false;
+  std::optional<Running> running_;
+  // Of the running block's instructions, and empty unless it may hold a sample.
+  std::vector<std::uint32_t> opcodes_;
+  std::vector<std::optional<Access>> accesses_;
+};
+
+}  // namespace auxrig::board::spe

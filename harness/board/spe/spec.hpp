@@ -1,0 +1,26 @@
+// The [[spe]] tables of a board file: the CPUs that have the Statistical Profiling Extension.
+#pragma once
+
+#include "board/peripheral.hpp"
+
+namespace auxrig::board {
+
+class SpeSpec : public PeripheralSpec {
+ public:
+  SpeSpec(const std::vector<config::Value>& tables, const Spec& spec);
+
+  [[nodiscard]] std::vector<DeclaredPmu> pmus() const override;
+  [[nodiscard]] std::vector<Node> nodes() const override;
+  [[nodiscard]] std::vector<std::uint32_t> system_registers() const override;
+  [[nodiscard]] std::uint64_t debug_features(Cpu cpu) const override;
+
+  [[nodiscard]] const CpuSet& cpus() const { return cpus_; }
+
+ private:
+  std::vector<CpuSet> instances_;  // Linux makes a PMU of each
+  CpuSet cpus_;
+  std::size_t board_cpus_;
+  bool has_el2_;
+};
+
+}  // namespace auxrig::board
