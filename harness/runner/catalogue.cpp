@@ -32,7 +32,8 @@ scenario::Known known_names() {
 
 class Catalogue {
  public:
-  explicit Catalogue(std::optional<Board> only) : only_(std::move(only)) {}
+  Catalogue(std::optional<Board> only, scenario::Choices choices)
+      : only_(std::move(only)), choices_(std::move(choices)) {}
 
   void add(const fs::path& file) {
     const fs::path real = fs::weakly_canonical(file);
@@ -56,13 +57,14 @@ class Catalogue {
   void add(const std::shared_ptr<const scenario::Scenario>& loaded, const Board& board,
            const std::string& listed_as) {
     for (const scenario::Variant& variant : loaded->variants) {
-      Job& job =
-          jobs.emplace_back(Job{loaded, board.spec, plan_case(*loaded, variant, board.machine)});
+      Job& job = jobs.emplace_back(
+          Job{loaded, board.spec, plan_case(*loaded, variant, board.machine, choices_)});
       if (loaded->is_quick(variant, listed_as)) job.planned.tags.emplace_back("quick");
     }
   }
 
   const std::optional<Board> only_;
+  const scenario::Choices choices_;
   const scenario::Known known_ = known_names();
   std::map<std::string, fs::path> files_;
   std::map<std::string, Board> boards_;
@@ -119,7 +121,9 @@ Board virtual_board(const std::string& name) {
 
 std::vector<Job> select_jobs(const Selection& selection, std::optional<Board> only) {
   if (!only && !selection.board.empty()) only = virtual_board(selection.board);
-  Catalogue catalogue(std::move(only));
+  Catalogue catalogue(std::move(only),
+                      {.recorder = selection.recorder.empty() ? "perf" : selection.recorder,
+                       .ledger = selection.ledger});
   if (selection.globs.empty() || !std::ranges::all_of(selection.globs, is_file)) {
     const fs::path folder =
         selection.scenarios.empty() ? fixtures_dir() / "scenarios" : selection.scenarios;

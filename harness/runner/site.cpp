@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "os/error.hpp"
+#include "runner/real_site.hpp"
 #include "runner/virtual_site.hpp"
 #include "target/paths.hpp"
 
@@ -12,7 +13,7 @@ using namespace std::chrono_literals;
 
 std::unique_ptr<Site> open_site(const SiteChoice& choice, target::Progress progress) {
   if (!progress) progress = [](std::string_view /*line*/) {};
-  if (choice.real()) throw CannotRun("real boards are not supported yet");
+  if (choice.real()) return real_site(choice, std::move(progress));
   if (!choice.board_name.empty() || !choice.profile.empty()) {
     throw BadInput("--board-name and --profile are for a real board: add --local or --ssh");
   }

@@ -39,7 +39,7 @@ void record(const VirtualRun& run, target::VirtualBoard& board, const runfolder:
 
 void attempt(const VirtualRun& run, const runfolder::Folder& folder, runfolder::Ending& ending) {
   const runfolder::Folder guest("/auxrig/run");
-  const runfolder::Expected expected = folder.read_case().expected;
+  const runfolder::Case planned = folder.read_case();
   const std::optional<Command>& host_perf = run.kernel.perf.host;
   {
     target::VirtualBoard board(
@@ -47,11 +47,11 @@ void attempt(const VirtualRun& run, const runfolder::Folder& folder, runfolder::
         {.output = folder.path(), .truth = board::Truth::kUser, .progress = run.progress});
     record(run, board, folder, guest);
     if (!host_perf && run.choice.decode_with_perf)
-      run_perf_script(board_decoder(board, guest, run.timeout), folder, expected, ending);
+      run_perf_script(board_decoder(board, guest, run.timeout), folder, planned, ending);
     board.stop();
   }
   if (host_perf && run.choice.decode_with_perf)
-    run_perf_script(host_decoder(*host_perf, folder, run.timeout), folder, expected, ending);
+    run_perf_script(host_decoder(*host_perf, folder, run.timeout), folder, planned, ending);
 }
 
 }  // namespace

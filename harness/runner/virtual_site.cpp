@@ -2,12 +2,34 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <mutex>
 
+#include "os/error.hpp"
 #include "runner/virtual_run.hpp"
+#include "target/paths.hpp"
 
 namespace auxrig::runner {
 namespace {
+
+runfolder::Software software_of(const target::Kernel& kernel) {
+  return {.stock_kernel = kernel.origin.stock,
+          .stock_perf = kernel.perf.origin.stock,
+          .kernel_version = kernel.version,
+          .perf_version = kernel.perf.version,
+          .kernel_patched = kernel.origin.patched,
+          .perf_patched = kernel.perf.origin.patched};
+}
+
+std::string lacking_driver(const target::Kernel& kernel, const runfolder::Machine& machine) {
+  for (const runfolder::DeclaredDevice& device : machine.devices) {
+    if (kernel.has_driver(device.driver)) continue;
+    const std::string why = kernel.why_no_driver(device.driver);
+    return fmt::format("the kernel has no {} driver, which {} needs{}{}", device.driver,
+                       machine.name, why.empty() ? "" : ": ", why);
+  }
+  return "";
+}
 
 class VirtualSite : public Site {
  public:
@@ -20,20 +42,18 @@ class VirtualSite : public Site {
 
   void prepare(Job& job) override {
     runfolder::Case& planned = job.planned;
-    planned.software = software();
-    for (const runfolder::DeclaredDevice& device : planned.machine.devices) {
-      if (!planned.skip.empty() || kernel().has_driver(device.driver)) continue;
-      planned.skip = fmt::format("the kernel has no {} driver, which {} needs", device.driver,
-                                 planned.machine.name);
-    }
-    if (planned.skip.empty())
+    const target::Kernel& used = kernel(job.scenario.get());
+    planned.software = software_of(used);
+    if (planned.skip.empty()) planned.skip = lacking_driver(used, planned.machine);
+    if (planned.skip.empty()) {
       planned.software.qemu_version = target::Qemu::resolve(progress_).version;
+    }
   }
 
   void run(const Job& job, const runfolder::Folder& folder, std::chrono::seconds timeout) override {
-    run_on_virtual_board(
-        {*job.board, kernel(), timeout_for(job.planned.machine, timeout), progress_, choice_},
-        folder);
+    run_on_virtual_board({*job.board, kernel(job.scenario.get()),
+                          timeout_for(job.planned.machine, timeout), progress_, choice_},
+                         folder);
   }
 
   survey::Survey survey(const Board& board) override {
@@ -45,35 +65,33 @@ class VirtualSite : public Site {
   [[nodiscard]] bool concurrent() const override { return true; }
 
   [[nodiscard]] std::vector<std::string> flags() const override {
-    std::vector<std::string> argv;
-    const target::KernelChoice& chosen = choice_.kernel;
-    if (chosen.kernel != target::kDefaultKernel) pass_on(argv, "--kernel", chosen.kernel);
-    pass_on(argv, "--modules", chosen.modules);
-    pass_on(argv, "--perf", chosen.perf);
-    return argv;
+    return choice_.kernel.arguments();
   }
 
  private:
-  const target::Kernel& kernel() {
+  // The chosen kernel and perf, but for any that the scenario brings.
+  const target::Kernel& kernel(const scenario::Scenario* scenario = nullptr) {
     const std::lock_guard lock(mutex_);
-    if (!kernel_) kernel_ = target::Kernel::resolve(choice_.kernel, progress_);
-    return *kernel_;
+    if (kernels_.empty()) {
+      if (!fs::exists(target::source_root() / "provision")) {
+        throw CannotRun("a bundle has no virtual boards: add --local or --ssh");
+      }
+      kernels_.emplace(Brought{}, target::Kernel::resolve(choice_.kernel, progress_));
+    }
+    const Brought brought =
+        scenario != nullptr ? Brought{scenario->kernel, scenario->perf} : Brought{};
+    if (!kernels_.contains(brought)) {
+      kernels_.emplace(brought, kernels_.at({}).with(brought.first, brought.second, progress_));
+    }
+    return kernels_.at(brought);
   }
 
-  runfolder::Software software() {
-    const auto stock = [](const std::string& name) {
-      return fs::is_regular_file(name) ? "" : name;
-    };
-    return {.stock_kernel = choice_.kernel.modules.empty() ? stock(kernel().name) : "",
-            .stock_perf = stock(kernel().perf.name),
-            .kernel_version = kernel().version,
-            .perf_version = kernel().perf.version};
-  }
+  using Brought = std::pair<std::string, std::string>;  // a stock kernel and perf, or empty
 
   const SiteChoice choice_;
   const target::Progress progress_;
-  std::mutex mutex_;  // covers the making of kernel_
-  std::optional<target::Kernel> kernel_;
+  std::mutex mutex_;  // covers kernels_
+  std::map<Brought, target::Kernel> kernels_;
 };
 
 }  // namespace

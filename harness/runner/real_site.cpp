@@ -1,0 +1,273 @@
+#include "runner/real_site.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "os/error.hpp"
+#include "os/text.hpp"
+#include "runner/perf_script.hpp"
+#include "survey/machine.hpp"
+#include "survey/profile.hpp"
+#include "target/paths.hpp"
+#include "target/real_board.hpp"
+
+namespace auxrig::runner {
+namespace {
+
+using namespace std::chrono_literals;
+using runfolder::Folder;
+
+constexpr auto kSurveyTime = 5min;
+constexpr auto kRedialTime = 5s;
+
+std::vector<runfolder::Plan*> plans_of(runfolder::Case& planned) {
+  std::vector<runfolder::Plan*> plans{&planned.plan};
+  for (auto& entry : planned.sessions) plans.push_back(&entry.second.plan);
+  return plans;
+}
+
+void refuse_misplaced_options(const SiteChoice& choice) {
+  target::KernelChoice kernel = choice.kernel;
+  kernel.perf.clear();
+  if (const std::vector<std::string> flags = kernel.arguments(); !flags.empty()) {
+    throw BadInput(flags.front() + " is for virtual boards: a real one runs the kernel it booted");
+  }
+  if (!choice.kernel.perf.empty() && !fs::is_regular_file(choice.kernel.perf)) {
+    throw BadInput(choice.kernel.perf + ": no such file; for a real board, --perf is a program");
+  }
+  if (!choice.board_name.empty() && !scenario::is_name_part(choice.board_name)) {
+    throw BadInput("--board-name may hold only letters, digits, '_' and '-'");
+  }
+}
+
+class RealSite : public Site {
+ public:
+  RealSite(SiteChoice choice, target::Progress progress)
+      : choice_(std::move(choice)),
+        progress_(std::move(progress)),
+        called_(choice_.local ? "this machine" : choice_.ssh),
+        board_(
+            {.shell = choice_.local ? std::vector<std::string>{} : target::ssh_command(choice_.ssh),
+             .courier = target::arm64_dir() / "auxrig-courier"}) {
+    if (!choice_.profile.empty()) profile_ = survey::load_profile(choice_.profile);
+  }
+
+  Board board(const std::string& name) override {
+    if (!name.empty()) throw BadInput("--board is for virtual boards; did you mean --board-name?");
+    runfolder::Machine machine = survey::machine_of(found(), choice_.board_name);
+    machine.may_disrupt = choice_.allow_disruptive;
+    if (profile_) machine.missing = survey::missing_from(found(), *profile_);
+    return {nullptr, machine};
+  }
+
+  std::vector<Job> plan(const Selection& wanted) override {
+    Selection selection = wanted;
+    const Board only = board(selection.board);
+    if (selection.recorder.empty() && !has_perf()) selection.recorder = "native";
+    std::vector<Job> jobs = select_jobs(selection, only);
+    for (Job& job : jobs) {
+      // With no PMU at all, what else the scenario needs is beside the point.
+      const std::string obstacle = survey::obstacle(found(), job.scenario->needs.pmu);
+      if (!obstacle.empty()) {
+        job.planned.skip = obstacle;
+      } else if (!job.scenario->kernel.empty() || !job.scenario->perf.empty()) {
+        job.planned.skip = "it brings its own kernel or perf, which takes a virtual board";
+      } else if (wanted.recorder == "perf" && !has_perf()) {
+        throw CannotRun(called_ + " has no perf that runs: give --perf, or --recorder native");
+      }
+    }
+    return jobs;
+  }
+
+  void prepare(Job& job) override {
+    runfolder::Case& planned = job.planned;
+    planned.software = {.kernel_version = found().kernel.release,
+                        .perf_version = found().perf.version};
+    if (planned.skip.empty()) planned.skip = survey::obstacle(found(), planned.plan.pmu);
+    for (runfolder::Plan* plan : plans_of(planned)) {
+      if (!planned.skip.empty() || has_perf() || plan->recorder != "perf") continue;
+      if (plan->own_recorder) planned.skip = "it is about perf, and the board has none";
+      plan->recorder = "native";
+    }
+    if (planned.skip.empty() && !std::exchange(noted_, true)) note_limits();
+  }
+
+  void run(const Job& job, const Folder& folder, std::chrono::seconds wanted) override {
+    const std::chrono::seconds timeout = timeout_for(job.planned.machine, wanted);
+    board_.set_patience(std::clamp<std::chrono::seconds>(timeout / 2, 10s, 10min));
+    if (!board_.answers()) reconnect(timeout);
+    if (!unfit_.empty()) throw CannotRun(unfit_);
+
+    const auto began = std::chrono::steady_clock::now();
+    runfolder::Ending ending;
+    std::string log;
+    try {
+      attempt(folder, timeout, ending, log);
+    } catch (const target::ConnectionLost& lost) {
+      ending = {.board = runfolder::BoardEnd::kLost,
+                .error = fmt::format("lost {}: {}", called_, lost.what())};
+    } catch (const target::GuestError& error) {
+      ending.error = fmt::format("on the board: {}", error.what());
+    } catch (const CannotRun& error) {
+      ending.error = error.what();
+    }
+    if (!log.empty() && !fs::exists(folder.kernel_log())) write_file(folder.console_log(), log);
+    ending.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+    folder.write(ending);
+  }
+
+  survey::Survey survey(const Board& /*board*/) override {
+    if (found_ && std::exchange(surveyed_, true)) return take_survey();
+    surveyed_ = true;
+    return found();
+  }
+
+  [[nodiscard]] bool has_perf() override { return !found().perf.version.empty(); }
+  [[nodiscard]] bool concurrent() const override { return false; }
+
+  [[nodiscard]] std::vector<std::string> flags() const override {
+    std::vector<std::string> argv{choice_.local ? "--local" : "--ssh=" + choice_.ssh};
+    if (!choice_.board_name.empty()) argv.push_back("--board-name=" + choice_.board_name);
+    pass_on(argv, "--profile", choice_.profile);
+    pass_on(argv, "--perf", choice_.kernel.perf);
+    if (choice_.allow_disruptive) argv.emplace_back("--allow-disruptive");
+    return argv;
+  }
+
+ private:
+  // The board as the run found it, which is what every case is planned for.
+  const survey::Survey& found() {
+    if (found_) return *found_;
+    found_ = take_survey();
+    if (!choice_.kernel.perf.empty() && found_->perf.version.empty()) {
+      throw BadInput(fmt::format("{}: it does not run on {}", choice_.kernel.perf, called_));
+    }
+    return *found_;
+  }
+
+  survey::Survey take_survey() {
+    const std::string& perf = choice_.kernel.perf;
+    if (choice_.local) {
+      return survey::take_survey(
+          {.perf = perf.empty() ? "perf" : fs::absolute(perf), .excluded = choice_.excluded});
+    }
+    try {
+      if (!board_.answers()) connect();
+      send(survey::kProgram);
+      const Output output = board_.run(survey_command(board_.home(), choice_), kSurveyTime);
+      if (output.status && output.status->ok()) return survey::parse_survey(output.out, called_);
+      throw CannotRun(fmt::format("the survey of {} {}: {}", called_,
+                                  output.status ? output.status->describe() : "timed out",
+                                  trim(output.err)));
+    } catch (const target::ConnectionLost& lost) {
+      throw CannotRun(fmt::format("lost {} during its survey: {}", called_, lost.what()));
+    } catch (const target::GuestError& error) {
+      throw CannotRun(fmt::format("on {}: {}", called_, error.what()));
+    }
+  }
+
+  void connect() {
+    try {
+      sent_.clear();
+      board_.connect();
+      if (!choice_.kernel.perf.empty()) board_.put(choice_.kernel.perf, "bin/perf");
+    } catch (const std::runtime_error& error) {
+      throw CannotRun(fmt::format("cannot use {}: {}", called_, error.what()));
+    }
+  }
+
+  // Waits for a board that was lost, and makes sure that the cases still fit it.
+  void reconnect(std::chrono::seconds time) {
+    const std::string last_boot = board_.boot_id();
+    if (choice_.local || last_boot.empty()) return connect();
+    progress_(fmt::format("waiting up to {} s for {}", time.count(), called_));
+    for (const Deadline deadline = after(time);; wait_readable({}, after(kRedialTime))) {
+      try {
+        connect();
+        break;
+      } catch (const CannotRun&) {
+        if (after(kRedialTime) > deadline) throw;
+      }
+    }
+    if (board_.boot_id() == last_boot) return progress_(called_ + " is back");
+    progress_(called_ + " is back, and has restarted");
+    const survey::Survey now = take_survey();
+    std::vector<std::string> changes = survey::missing_from(now, survey::profile_of(found()));
+    if (now.kernel.release != found().kernel.release) {
+      changes = {"its kernel is now " + now.kernel.release};
+    }
+    if (changes.empty()) return;
+    unfit_ = fmt::format("{} restarted, and is not as it was: {}", called_, changes.front());
+  }
+
+  void send(const fs::path& program) {
+    if (sent_.contains(program)) return;
+    board_.put(target::arm64_dir() / program, program);
+    sent_.insert(program);
+  }
+
+  void attempt(const Folder& folder, std::chrono::seconds timeout, runfolder::Ending& ending,
+               std::string& log) {
+    const runfolder::Case planned = folder.read_case();
+    const Folder theirs(board_.home() / "run");
+    for (const fs::path& program : programs_for(planned)) send(program);
+    board_.remove(theirs.path());
+    board_.put(folder.case_file(), theirs.case_file());
+    const Output output =
+        board_.run({board_.home() / "auxrig-agent", theirs.path(), board_.home() / "workloads"},
+                   timeout, &log);
+    board_.fetch(theirs.path(), folder.path());
+    if (output.status && !output.status->ok()) {
+      throw CannotRun(fmt::format("the agent {}: {}", output.status->describe(), trim(output.err)));
+    }
+    const bool able = has_perf() && (planned.plan.pmu != runfolder::kCoreSightPmu || has_opencsd());
+    if (able && choice_.decode_with_perf) {
+      run_perf_script(decoder(theirs, timeout), folder, planned, ending);
+    }
+  }
+
+  Decoder decoder(const Folder& theirs, std::chrono::seconds timeout) {
+    return {theirs.path(),
+            [this, timeout](std::vector<std::string> arguments) {
+              arguments.insert(arguments.begin(), "perf");
+              return board_.run(arguments, timeout);
+            },
+            [this](const fs::path& ours, const fs::path& copy) { board_.put(ours, copy); }};
+  }
+
+  bool has_opencsd() { return found().perf.opencsd.value_or(false); }
+
+  // Each is a witness that will not be heard, or scenarios that will not run.
+  void note_limits() {
+    if (!has_perf()) {
+      progress_(called_ + " has no perf: the native recorder records, and perf is not tested");
+    } else if (!has_opencsd()) {
+      progress_("the board's perf shows no sign of OpenCSD, so its CoreSight decode is not tested");
+    }
+    if (!found().rights.root) {
+      progress_("without root, the kernel's log is not watched, and scenarios that need root skip");
+    }
+  }
+
+  const SiteChoice choice_;
+  const target::Progress progress_;
+  const std::string called_;
+  std::optional<survey::Profile> profile_;
+  std::optional<survey::Survey> found_;
+  target::RealBoard board_;
+  std::set<fs::path> sent_;  // to the present courier
+  bool surveyed_ = false;    // survey() has handed out found_
+  std::string unfit_;        // why no more cases may run
+  bool noted_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Site> real_site(const SiteChoice& choice, target::Progress progress) {
+  refuse_misplaced_options(choice);
+  return std::make_unique<RealSite>(choice, std::move(progress));
+}
+
+}  // namespace auxrig::runner
