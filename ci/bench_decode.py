@@ -1,4 +1,4 @@
-"""Times auxrig beside Debian's perf 6.12, on two captures of gzip from the virtual board.
+"""Times auxrig beside Debian's perf 6.12, on CoreSight and SPE captures of gzip from the virtual board.
 
 Every figure is a ratio of runs made one after another, and is held to its target. The speed-up on
 two cores needs both to be idle.
@@ -26,6 +26,7 @@ AUXRIG = Path(os.environ.get("AUXRIG_BUILD", SOURCE / "build")).resolve() / "aux
 BOARD = '[[cluster]]\ncpus = "0-3"\nunit = "ete"\nsink = "trbe"\n'
 INPUT_WORDS = 260_000  # gzip then makes over 16 MB of trace
 LEAST_TRACE = 16 << 20
+LEAST_SPE_RECORDS = 200_000
 HEAP_LIMIT = 256_000_000
 SCALE = 10
 
@@ -34,6 +35,7 @@ AUX, AUXTRACE = 11, 71
 DATA_SECTION_AT, FEATURES_AT, HEADER_SIZE = 40, 72, 104
 
 Command = Sequence[str | Path]
+Target = tuple[str, bool]  # what was measured, and whether it is good enough
 
 
 @dataclass(frozen=True)
@@ -80,25 +82,26 @@ def provision(*words: str) -> Any:
     return ask([sys.executable, "-m", "provision", *words])
 
 
-def record(folder: Path, perf_root: Path) -> None:
-    """Leaves a.data, b.data and their symfs in the folder, unless they are there already."""
-    if (folder / "b.data").exists():
-        return
+def record(folder: Path, perf_root: Path, name: str, board: str, event: str) -> Path:
+    """Leaves the capture and its symfs in the folder, unless they are there already."""
+    if (folder / name).exists():
+        return folder / name
     chance = random.Random(1)
     words = ["".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 9)))
              for _ in range(5000)]
     (folder / "input").write_text(" ".join(chance.choices(words, k=INPUT_WORDS)))
     (folder / "board.toml").write_text(BOARD)
-    shutil.copytree(perf_root, folder / "symfs", symlinks=True, dirs_exist_ok=True)
-    for name in ("a.data", "b.data"):
-        # The ring is so large that the sink never stops. ASLR is off because the loader's path
-        # depends on the stack's alignment. So both captures hold the same, whole path.
-        script = ("echo 0 >/proc/sys/kernel/randomize_va_space; "
-                  f"perf record -q -o {name} -e cs_etm//u --per-thread -m,64M -- gzip input")
-        subprocess.run([AUXRIG, "exec", "--board=board.toml", "--put=input", "--program=gzip",
-                        "--program=busybox:busybox-static", f"--get={name}",
-                        "--get=/usr/bin/gzip:symfs/usr/bin/gzip", "--",
-                        "busybox", "sh", "-ec", script], cwd=folder, check=True)
+    if not (folder / "symfs").exists():
+        shutil.copytree(perf_root, folder / "symfs", symlinks=True)
+    # The ring is so large that the sink never stops. ASLR is off because the loader's path
+    # depends on the stack's alignment. So two CoreSight captures hold the same, whole path.
+    script = ("echo 0 >/proc/sys/kernel/randomize_va_space; "
+              f"perf record -q -o {name} -e {event} --per-thread -m,64M -- gzip input")
+    subprocess.run([AUXRIG, "exec", f"--board={board}", "--put=input", "--program=gzip",
+                    "--program=busybox:busybox-static", f"--get={name}",
+                    "--get=/usr/bin/gzip:symfs/usr/bin/gzip", "--",
+                    "busybox", "sh", "-ec", script], cwd=folder, check=True)
+    return folder / name
 
 
 def repeat_trace(source: Path, target: Path, times: int) -> None:
@@ -156,10 +159,25 @@ def show(name: str, cost: Cost) -> Cost:
     return cost
 
 
-def benchmark(folder: Path, parts: Sequence[str]) -> bool:
-    perf = provision("kernel", "debian-6.12")["perf"]
-    record(folder, Path(perf["root"]))
-    a, b, symfs = folder / "a.data", folder / "b.data", f"--symfs={folder / 'symfs'}"
+def spe_targets(folder: Path, perf: Any) -> list[Target]:
+    capture = record(folder, Path(perf["root"]), "spe.data", "spe-4", "arm_spe_0/period=1024/u")
+    symfs = f"--symfs={folder / 'symfs'}"
+    records = ask([AUXRIG, "decode", "--summary", "--json", capture])["records"]
+    print(f"the SPE capture: {records} records")
+    ours = show("auxrig decode, SPE", measure([AUXRIG, "decode", symfs, capture]))
+    # By default perf prints a record again for each of its events. One line each favours perf.
+    theirs = show("perf script, SPE", measure(
+        [*perf["host"], "script", "--itrace=i1i", symfs, "-i", capture]))
+    ratio = theirs.seconds / ours.seconds
+    return [(f"at least {LEAST_SPE_RECORDS} SPE records", records >= LEAST_SPE_RECORDS),
+            (f"SPE decodes {ratio:.1f} times as fast as with perf, on "
+             f"{theirs.cpu_seconds / ours.cpu_seconds:.1f} times less CPU; target 1", ratio >= 1)]
+
+
+def coresight_targets(folder: Path, perf: Any, parts: Sequence[str]) -> list[Target]:
+    a, b = (record(folder, Path(perf["root"]), name, "board.toml", "cs_etm//u")
+            for name in ("a.data", "b.data"))
+    symfs = f"--symfs={folder / 'symfs'}"
     trace = ask([AUXRIG, "info", "--json", a])["aux_bytes"]
     totals = ask([AUXRIG, "decode", "--summary", "--json", symfs, a])
     print(f"each capture: {trace / 1e6:.1f} MB of trace, {totals['instructions']} instructions, "
@@ -198,14 +216,21 @@ def benchmark(folder: Path, parts: Sequence[str]) -> bool:
                         f"{1.25 * SCALE}", growth <= 1.25 * SCALE))
         targets.append((f"and {big.heap / 1e6:.0f} MB of heap; target {HEAP_LIMIT / 1e6:.0f}",
                         big.heap < HEAP_LIMIT))
+    return targets
 
+
+def benchmark(folder: Path, parts: Sequence[str]) -> bool:
+    perf = provision("kernel", "debian-6.12")["perf"]
+    targets = coresight_targets(folder, perf, parts) if set(parts) != {"spe"} else []
+    if "spe" in parts:
+        targets += spe_targets(folder, perf)
     for text, met in targets:
         print("ok    " if met else "MISSED", text)
     return all(met for _, met in targets)
 
 
 def main() -> int:
-    all_parts = ("perf", "cores", "scale")
+    all_parts = ("perf", "cores", "scale", "spe")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=all_parts, action="append", help="run just this part")
     parser.add_argument("--keep", type=Path, metavar="DIR",

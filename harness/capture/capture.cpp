@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "capture/features.hpp"
+#include "capture/raw.hpp"
 #include "capture/stamp_reader.hpp"
 #include "os/error.hpp"
 
@@ -254,14 +255,7 @@ void identify_type_7(Capture& capture) {
     capture.aux_info->kind = pmu == "vpa_dtl" ? AuxKind::kVpaDtl : AuxKind::kUnnamedType7;
     return;
   }
-  const auto first = std::ranges::find_if(
-      capture.chunks, [](const AuxChunk& chunk) { return !chunk.bytes.empty(); });
-  if (first == capture.chunks.end()) return;
-  try {
-    capture.pmcu = parse_pmcu_header(*first);
-  } catch (const Malformed& error) {
-    capture.damage.push_back({first->file_offset, std::string("bad PMCU header: ") + error.what()});
-  }
+  read_pmcu_header(capture);
 }
 
 Capture index(Container container) {

@@ -54,7 +54,9 @@ void read_feature(Feature feature, Cursor cursor, Capture& capture) {
       provenance.arch = read_string(cursor);
       return;
     case Feature::kVersion:
-      provenance.recorder = "perf " + read_string(cursor);
+      provenance.recorder = read_string(cursor);
+      // perf writes only its version number there.
+      if (!provenance.recorder.starts_with("auxrig")) provenance.recorder.insert(0, "perf ");
       return;
     case Feature::kSimpleperfInfo:
       provenance.recorder = "simpleperf";

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "capture/raw.hpp"
 #include "cli/commands.hpp"
 #include "inspect/event_printer.hpp"
 #include "inspect/output.hpp"
@@ -25,12 +26,29 @@ struct Arguments {
   std::string vmlinux;
   std::string build_id_cache;
   std::string pairing;
+  std::string raw;
   unsigned jobs = 0;
   bool json = false;
   bool summary = false;
   bool packets = false;
   bool ranges = false;
   bool addresses = false;
+};
+
+const std::map<std::string, capture::AuxKind> kRawKinds = {{"spe", capture::AuxKind::kArmSpe},
+                                                           {"ptt", capture::AuxKind::kHisiPtt},
+                                                           {"pmcu", capture::AuxKind::kHisiPmcu}};
+
+// A perf.data, or with --raw the bare bytes of one ring.
+struct Input {
+  Input(const Arguments& arguments, const std::string& file)
+      : bytes(arguments.raw.empty() ? "" : read_file(file == "-" ? "/dev/stdin" : file)),
+        capture(arguments.raw.empty() ? Capture::open(file)
+                                      : capture::raw_capture(kRawKinds.at(arguments.raw),
+                                                             capture::as_bytes(bytes), file)) {}
+
+  const std::string bytes;
+  const Capture capture;
 };
 
 void print(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
@@ -73,13 +91,15 @@ void print_result(const Arguments& arguments, const Result& result) {
 }
 
 Exit run_info(const Arguments& arguments) {
-  const Capture capture = Capture::open(arguments.file);
+  const Input input(arguments, arguments.file);
+  const Capture& capture = input.capture;
   print_result(arguments, capture);
   return report_damage(capture);
 }
 
 Exit run_decode(const Arguments& arguments) {
-  const Capture capture = Capture::open(arguments.file);
+  const Input input(arguments, arguments.file);
+  const Capture& capture = input.capture;
   decode::ImageStore images(capture, image_search(arguments, arguments.symfs));
   inspect::Progress progress;
   const bool shares_terminal = isatty(STDOUT_FILENO) != 0;
@@ -106,7 +126,8 @@ Exit run_decode(const Arguments& arguments) {
 }
 
 Exit run_check(const Arguments& arguments) {
-  const Capture capture = Capture::open(arguments.file);
+  const Input input(arguments, arguments.file);
+  const Capture& capture = input.capture;
   decode::ImageStore images(capture, image_search(arguments, arguments.symfs));
   inspect::Progress progress;
   const inspect::CheckResult result =
@@ -121,8 +142,10 @@ Exit run_diff(const Arguments& arguments) {
   if (arguments.file == "-" && arguments.other_file == "-") {
     throw BadInput("only one capture can come from standard input");
   }
-  const Capture a = Capture::open(arguments.file);
-  const Capture b = Capture::open(arguments.other_file);
+  const Input first(arguments, arguments.file);
+  const Input second(arguments, arguments.other_file);
+  const Capture& a = first.capture;
+  const Capture& b = second.capture;
   decode::ImageStore images_a(a, image_search(arguments, arguments.symfs));
   decode::ImageStore images_b(
       b, image_search(arguments,
@@ -166,6 +189,10 @@ void add_capture_commands(CLI::App& app, Action& action) {
                      "A perf.data file or directory, or - for standard input")
         ->required();
     command->add_flag("--json", arguments->json, "Write JSON");
+    command
+        ->add_option("--raw", arguments->raw,
+                     "The input is not a perf.data, but this PMU's bare AUX bytes")
+        ->check(CLI::IsMember(kRawKinds));
     command->callback(
         [&action, arguments, run] { action = [arguments, run] { return run(*arguments); }; });
     return command;
@@ -174,7 +201,7 @@ void add_capture_commands(CLI::App& app, Action& action) {
   add("info", "Show what a capture holds", "FILE", run_info);
 
   CLI::App* decode =
-      add("decode", "List a capture's branches, exceptions and gaps", "FILE", run_decode);
+      add("decode", "List a capture's branches or records, and its gaps", "FILE", run_decode);
   add_decoding_options(*decode, *arguments);
   CLI::Option* summary = decode->add_flag("--summary", arguments->summary, "Give only the totals");
   CLI::Option* ranges =
@@ -187,7 +214,7 @@ void add_capture_commands(CLI::App& app, Action& action) {
   add_decoding_options(
       *add("check", "Test a capture's invariants, with no golden", "FILE", run_check), *arguments);
 
-  CLI::App* diff = add("diff", "Compare the paths in two captures", "A", run_diff);
+  CLI::App* diff = add("diff", "Compare the paths or records in two captures", "A", run_diff);
   diff->add_option("B", arguments->other_file, "The capture to compare it with")->required();
   add_decoding_options(*diff, *arguments);
   diff->add_option("--symfs-b", arguments->other_symfs, "A different --symfs for B")

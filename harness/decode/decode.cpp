@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "decode/coresight/decode.hpp"
+#include "decode/pmcu/decode.hpp"
+#include "decode/ptt/decode.hpp"
+#include "decode/spe/decode.hpp"
 
 namespace auxrig::decode {
 namespace {
@@ -17,6 +20,22 @@ unsigned usable_cpus() {
   return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : kMaxJobs;
 }
 
+// nullptr if there is none.
+decltype(&decode) decoder_of(capture::AuxKind kind) {
+  switch (kind) {
+    case capture::AuxKind::kCoreSight:
+      return coresight::decode;
+    case capture::AuxKind::kArmSpe:
+      return spe::decode;
+    case capture::AuxKind::kHisiPtt:
+      return ptt::decode;
+    case capture::AuxKind::kHisiPmcu:
+      return pmcu::decode;
+    default:
+      return nullptr;
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> why_undecodable(const capture::Capture& capture) {
@@ -26,9 +45,11 @@ std::optional<std::string> why_undecodable(const capture::Capture& capture) {
     return capture.chunks.empty() ? "it has no AUX data"
                                   : "no AUXTRACE_INFO record says what its AUX data is";
   }
-  if (kind != AuxKind::kCoreSight) return "auxrig has no decoder for " + name(kind) + " data";
-  if (!capture.coresight) return "its CoreSight metadata is unreadable";
+  if (decoder_of(kind) == nullptr) return "auxrig has no decoder for " + name(kind) + " data";
+  if (kind == AuxKind::kCoreSight && !capture.coresight)
+    return "its CoreSight metadata is unreadable";
   if (capture.aux_bytes() == 0) return "it has no AUX data";
+  if (kind == AuxKind::kHisiPmcu && !capture.pmcu) return "its PMCU header is unreadable";
   return std::nullopt;
 }
 
@@ -36,8 +57,9 @@ Totals decode(const capture::Capture& capture, ImageStore& images,
               const std::vector<Listener*>& listeners, const Options& options) {
   Options chosen = options;
   chosen.jobs = std::min(options.jobs != 0 ? options.jobs : usable_cpus(), kMaxJobs);
-  if (capture.coresight) return coresight::decode(capture, images, listeners, chosen);
-  return {};
+  // CoreSight's AUX records tell of gaps even where none of their data was saved.
+  if (!capture.coresight && why_undecodable(capture)) return {};
+  return decoder_of(capture.aux_kind())(capture, images, listeners, chosen);
 }
 
 }  // namespace auxrig::decode

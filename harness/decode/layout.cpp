@@ -48,6 +48,12 @@ bool is_padding(const Fragment& fragment) {
   });
 }
 
+// PMCU's driver may skip the end of a chunk, where no sample fits, and leave stale bytes there.
+bool is_chunk_tail(const Fragment& fragment, const capture::PmcuHeader& header) {
+  const std::uint64_t left = header.chunk_bytes - fragment.offset % header.chunk_bytes;
+  return fragment.record == nullptr && fragment.size() <= left && left < header.sample_bytes();
+}
+
 class Ring {
  public:
   Ring(Queue queue, std::vector<Span> spans)
@@ -141,6 +147,16 @@ Layout::Layout(const capture::Capture& capture) {
              std::ranges::any_of(records, [](const AuxRecord& record) {
                return record.has(capture::aux_flag::kOverwrite);
              });
+  chunks_stand_alone = snapshot && capture.aux_kind() == capture::AuxKind::kArmSpe;
+  if (chunks_stand_alone) {
+    for (const AuxChunk& chunk : capture.chunks) {
+      if (chunk.bytes.empty()) continue;
+      fragments.push_back({.queue = queue_of(chunk),
+                           .offset = chunk.offset,
+                           .extents = {{chunk.file_offset, chunk.bytes}}});
+    }
+    return;
+  }
 
   std::map<Queue, std::pair<std::vector<Span>, std::vector<const AuxRecord*>>> rings;
   for (const AuxChunk& chunk : capture.chunks) {
@@ -157,6 +173,7 @@ Layout::Layout(const capture::Capture& capture) {
     std::uint64_t when = 0;
     for (Fragment& fragment :
          Ring(queue, std::move(ring.first)).fragments(std::move(ring.second))) {
+      if (capture.pmcu && is_chunk_tail(fragment, *capture.pmcu)) continue;
       if (const AuxRecord* record = fragment.record) {
         when = std::max(when, timed ? *record->time : record->sequence);
       }

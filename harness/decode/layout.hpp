@@ -46,6 +46,9 @@ struct Layout {
 
   bool per_thread = false;
   bool snapshot = false;
+  // SPE's snapshots. Its driver's offsets wrap with the ring, so no AUX record can be matched with
+  // saved bytes. Each chunk is then a fragment, and may repeat what an earlier one holds.
+  bool chunks_stand_alone = false;
   std::vector<Fragment> fragments;  // in the order that they were written
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "decode/address_space.hpp"
+#include "decode/ptt/entry.hpp"
 #include "inspect/findings.hpp"
 
 namespace auxrig::inspect {
@@ -40,6 +41,16 @@ class TraceChecker : public decode::Listener {
     if (origin.time >= before) return;
     findings_.add("time-backwards", {origin.file_offset, origin.cpu,
                                      fmt::format("timestamp {} follows {}", origin.time, before)});
+  }
+
+  void on_spe(const decode::Origin& origin, const decode::spe::Record& /*record*/) override {
+    if (origin.time != 0) on_timestamp(origin);
+  }
+
+  void on_ptt(const decode::Origin& origin, const decode::ptt::Entry& entry) override {
+    if (entry.flow() != decode::ptt::Flow::kUnknown) return;
+    findings_.add("reserved-tlp", {origin.file_offset, origin.cpu,
+                                   fmt::format("format {}, type {:#x}", entry.format, entry.type)});
   }
 
   void on_trace_on(const decode::Origin& origin) override { traced_.insert(origin.pid); }

@@ -114,8 +114,10 @@ void check_formats(const Layout& layout, Findings& findings) {
 }  // namespace
 
 void check_aux(const capture::Capture& capture, const Layout& layout, Findings& findings) {
-  check_coverage(layout, findings);
-  check_record_order(capture, layout, findings);
+  if (!layout.chunks_stand_alone) {
+    check_coverage(layout, findings);
+    check_record_order(capture, layout, findings);
+  }
   if (!layout.snapshot) check_chunk_order(capture, findings);
   check_loss_flags(capture, findings);
   if (capture.aux_kind() == capture::AuxKind::kCoreSight) check_formats(layout, findings);

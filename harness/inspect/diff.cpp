@@ -221,8 +221,10 @@ Divergence locate(Side& a, Side& b, const DiffResult::Mismatch& mismatch, Scope 
   return divergence;
 }
 
-bool is_fault(GapCause cause) {
-  return !is_flagged_loss(cause) && !lacks_code(cause) && cause != GapCause::kUnsynchronised;
+bool holds_records(const capture::Capture& capture) {
+  using enum capture::AuxKind;
+  const capture::AuxKind kind = capture.aux_kind();
+  return kind == kArmSpe || kind == kHisiPtt || kind == kHisiPmcu;
 }
 
 std::map<GapCause, std::uint64_t> faults(const Side& side) {
@@ -270,6 +272,16 @@ std::string_view name(Verdict verdict) {
 
 DiffResult diff(const DiffInput& first, const DiffInput& second, Pairing pairing,
                 const decode::Options& options) {
+  if (holds_records(first.capture) || holds_records(second.capture)) {
+    const capture::AuxKind kind = first.capture.aux_kind();
+    if (kind == second.capture.aux_kind()) return diff_records(first, second, options);
+    const bool both_known =
+        !decode::why_undecodable(first.capture) && !decode::why_undecodable(second.capture);
+    return {.verdict = both_known ? Verdict::kDifferent : Verdict::kUnknown,
+            .notes = {fmt::format("A's AUX data is {}, and B's is {}", name(kind),
+                                  name(second.capture.aux_kind()))},
+            .of_records = true};
+  }
   Side a(first, options);
   Side b(second, options);
   Scope scope{.windowed = a.has_windows() || b.has_windows(),

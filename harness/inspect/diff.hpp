@@ -25,6 +25,18 @@ struct Strand {
   std::uint64_t digest = 0;
 };
 
+// Where two lists of SPE, PTT or PMCU records first part. The lines are those of record_lines.hpp.
+struct RecordDivergence {
+  struct Side {
+    std::vector<std::string> next;
+    std::optional<decode::Origin> origin;  // of the first of those, or else of the last record
+  };
+  std::uint64_t index = 0;
+  std::vector<std::string> before;
+  Side a;
+  Side b;
+};
+
 struct DiffResult {
   enum class Verdict {
     kEqual,
@@ -43,10 +55,24 @@ struct DiffResult {
   std::vector<Mismatch> mismatches;
   std::optional<Divergence> divergence;  // of the first mismatch
   std::vector<std::string> notes;        // every reason to doubt the verdict
+
+  // For SPE, PTT and PMCU a strand is one CPU's records, and they are counted in place of branches.
+  bool of_records = false;
+  std::optional<RecordDivergence> record_divergence;
 };
 std::string_view name(DiffResult::Verdict verdict);
 
 DiffResult diff(const DiffInput& first, const DiffInput& second, Pairing pairing = Pairing::kAuto,
                 const decode::Options& options = {});
+
+// What diff() does for those three.
+DiffResult diff_records(const DiffInput& first, const DiffInput& second,
+                        const decode::Options& options);
+
+// Whether such a gap is a difference in itself, unless the other capture has as many.
+constexpr bool is_fault(decode::GapCause cause) {
+  return !is_flagged_loss(cause) && !lacks_code(cause) &&
+         cause != decode::GapCause::kUnsynchronised;
+}
 
 }  // namespace auxrig::inspect

@@ -33,12 +33,16 @@ class EventPrinter : public decode::Listener {
   void on_timestamp(const decode::Origin& origin) override;
   void on_gap(const decode::Origin& origin, const decode::Gap& gap) override;
   void on_packet(const decode::Origin& origin, const decode::Packet& packet) override;
+  void on_spe(const decode::Origin& origin, const decode::spe::Record& record) override;
+  void on_ptt(const decode::Origin& origin, const decode::ptt::Entry& entry) override;
+  void on_pmcu(const decode::Origin& origin, const decode::pmcu::Reading& reading) override;
 
  private:
   // A line is begin(), then fields, then end(). Text shows a field's value after `lead`.
   void begin(const decode::Origin& origin, std::string_view kind);
   void word(std::string_view key, std::string_view lead, std::string_view safe_value);
   void number_field(std::string_view key, std::string_view lead, std::uint64_t value);
+  void hex_field(std::string_view key, std::string_view lead, std::uint64_t value);
   void place(std::string_view key, std::string_view lead, const decode::Location& location);
   void end();
 

@@ -52,6 +52,8 @@ constexpr auto kInvariants = std::to_array<Invariant>({
      "The trace is corrupt, or the metadata or an image is not what was traced. The path has a gap "
      "up to the next sync."},
     {"time-backwards", kBroken, "Events cannot be put in order across CPUs by their times."},
+    {"reserved-tlp", kBroken,
+     "PCIe has no TLP of this format and type, so the entry is corrupt or out of step."},
 
     {"no-trace", kLoss,
      "The session traced nothing. Its filters may match no code, or the path to the sink is dead."},
@@ -62,7 +64,8 @@ constexpr auto kInvariants = std::to_array<Invariant>({
      "The sink or the AUX ring was full. Record with a larger -m,N, or trace less."},
     {"partial", kLoss, "Some trace inside the record was lost or is incomplete."},
     {"collision", kLoss,
-     "The sink stopped at the end of its buffer, and what ran until it restarted was not traced."},
+     "The sink stopped at the end of its buffer, and what ran until it restarted was not traced. "
+     "For SPE, a sample was dropped because the last was still in flight: use a longer period."},
     {"overflow", kLoss, "The trace unit made trace faster than the path could take it."},
     {"sink-wrapped", kLoss, "The sink overwrote its oldest trace before the driver drained it.",
      kUsualInSnapshots},

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "inspect/event_settings.hpp"
 #include "inspect/output.hpp"
 #include "inspect/overview.hpp"
 
@@ -27,11 +28,9 @@ Json list(const Items& items, Convert convert) {
 }
 
 Json of_totals(const decode::Totals& totals) {
-  return {{"packets", totals.packets},
-          {"instructions", totals.instructions},
-          {"branches", totals.branches},
-          {"exceptions", totals.exceptions},
-          {"gaps", totals.gaps}};
+  return {{"packets", totals.packets},   {"instructions", totals.instructions},
+          {"branches", totals.branches}, {"exceptions", totals.exceptions},
+          {"gaps", totals.gaps},         {"records", totals.records}};
 }
 
 Json of_source(const decode::coresight::Source& source) {
@@ -83,6 +82,23 @@ Json of_side(const Divergence::Side& side) {
   return json;
 }
 
+Json of_side(const RecordDivergence::Side& side) {
+  Json json = of_side(Divergence::Side{.origin = side.origin});
+  json["next"] = side.next;
+  return json;
+}
+
+Json of_pmcu(const std::optional<capture::PmcuHeader>& header) {
+  if (!header) return {};
+  return {{"chunk_bytes", header->chunk_bytes},
+          {"counters", header->counters},
+          {"cpus", header->cpus},
+          {"compatible", header->compatible},
+          {"subsample_bytes", header->subsample_bytes},
+          {"subsamples", header->subsamples},
+          {"events", header->events}};
+}
+
 }  // namespace
 
 std::string json_escaped(std::string_view text) {
@@ -109,6 +125,9 @@ std::string to_json(const capture::Capture& capture) {
       {"samples", capture.count(capture::RecordType::kSample)},
       {"aux_bytes", capture.aux_bytes()},
       {"aux_kind", name(capture.aux_kind())},
+      {"pmu", capture.aux_pmu()},
+      {"settings", event_settings(capture)},
+      {"pmcu", of_pmcu(capture.pmcu)},
       {"per_thread", overview.per_thread},
       {"snapshot", overview.snapshot},
       {"metadata_version", capture.coresight ? Json(capture.coresight->version) : Json()},
@@ -143,7 +162,14 @@ std::string to_json(const DiffResult& result) {
                   {"a", of_side(found->expected)},
                   {"b", of_side(found->actual)}};
   }
+  if (const std::optional<RecordDivergence>& found = result.record_divergence) {
+    divergence = {{"index", found->index},
+                  {"before", found->before},
+                  {"a", of_side(found->a)},
+                  {"b", of_side(found->b)}};
+  }
   return document({
+      {"compared", result.of_records ? "records" : "branches"},
       {"verdict", name(result.verdict)},
       {"windowed", result.windowed},
       {"equal_paths", result.equal_strands},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "inspect/event_settings.hpp"
 #include "inspect/output.hpp"
 #include "inspect/overview.hpp"
 
@@ -27,6 +28,13 @@ std::string describe_aux(const capture::Capture& capture, const Overview& overvi
       overview.per_thread ? "per-thread" : "per-CPU", overview.snapshot ? ", snapshots" : "");
   if (capture.coresight) text += fmt::format(", metadata version {}", capture.coresight->version);
   return text;
+}
+
+std::string describe(const capture::PmcuHeader& header) {
+  return fmt::format(
+      "{} CPU slots, {} at once{}, {} of {} bytes a sample, chunks of {} bytes", header.cpus,
+      counted(header.counters, "counter"), header.compatible ? " in compatibility mode" : "",
+      counted(header.subsamples, "sub-sample"), header.subsample_bytes, header.chunk_bytes);
 }
 
 std::string describe_options(const capture::TraceUnit& unit) {
@@ -100,16 +108,36 @@ std::string image_table(const Overview& overview) {
   return text;
 }
 
-std::string describe(const std::optional<Strand>& strand) {
+std::string describe(const std::optional<Strand>& strand, bool of_records) {
   if (!strand) return "nothing";
+  if (of_records) return counted(strand->branches, "record");
   return fmt::format("{} of thread {}", counted(strand->branches, "branch", "es"),
                      number(strand->tid));
 }
 
-std::string describe(const DiffResult::Mismatch& mismatch) {
+std::string describe(const DiffResult::Mismatch& mismatch, bool of_records) {
   const std::optional<Cpu> cpu = (mismatch.a ? mismatch.a : mismatch.b)->cpu;
   return fmt::format("{}A has {}, B has {}", cpu ? fmt::format("on CPU {}, ", number(*cpu)) : "",
-                     describe(mismatch.a), describe(mismatch.b));
+                     describe(mismatch.a, of_records), describe(mismatch.b, of_records));
+}
+
+std::string render(const RecordDivergence& divergence) {
+  std::string text = fmt::format("first divergence at record {}:\n", divergence.index + 1);
+  const auto list = [&](const std::vector<std::string>& lines, char mark, std::uint64_t ordinal) {
+    for (const std::string& line : lines) {
+      text += fmt::format("  {} {:>8}  {}\n", mark, ++ordinal, one_line(line));
+    }
+  };
+  const auto show = [&](const RecordDivergence::Side& side, char label, char mark) {
+    text += fmt::format("  {}{}{}{}\n", label, side.next.empty() ? " ends" : "",
+                        side.origin ? " (" + inspect::describe(*side.origin) + ")" : "",
+                        side.next.empty() ? "" : ":");
+    list(side.next, mark, divergence.index);
+  };
+  list(divergence.before, ' ', divergence.index - divergence.before.size());
+  show(divergence.a, 'A', '-');
+  show(divergence.b, 'B', '+');
+  return text;
 }
 
 }  // namespace
@@ -135,6 +163,18 @@ std::string to_text(const capture::Capture& capture) {
   for (const std::string& event : overview.events) add_field(text, "event", event);
   add_field(text, "samples", std::to_string(capture.count(capture::RecordType::kSample)));
   add_field(text, "AUX", describe_aux(capture, overview));
+  add_field(text, "PMU", capture.aux_pmu());
+  std::vector<std::string> settings;
+  for (const auto& [term, value] : event_settings(capture)) {
+    if (value != 0)
+      settings.push_back(fmt::format(
+          fmt::runtime(term.ends_with("filter") && value > 1 ? "{}={:#x}" : "{}={}"), term, value));
+  }
+  add_field(text, "settings", fmt::format("{}", fmt::join(settings, ",")));
+  if (capture.pmcu) {
+    add_field(text, "layout", describe(*capture.pmcu));
+    add_field(text, "counts", fmt::format("{:#06x}", fmt::join(capture.pmcu->events, " ")));
+  }
   if (const std::optional<std::string> reason = decode::why_undecodable(capture)) {
     add_field(text, "decode", "nothing to decode: " + *reason);
   }
@@ -143,6 +183,10 @@ std::string to_text(const capture::Capture& capture) {
 }
 
 std::string to_text(const decode::Totals& totals) {
+  if (totals.records != 0) {
+    return fmt::format("{}, {}, {}\n", counted(totals.records, "record"),
+                       counted(totals.packets, "packet"), counted(totals.gaps, "gap"));
+  }
   return fmt::format("{}, {}, {}, {}, {}\n", counted(totals.packets, "packet"),
                      counted(totals.instructions, "instruction"),
                      counted(totals.branches, "branch", "es"),
@@ -173,28 +217,35 @@ std::string to_text(const CheckResult& result) {
 
 std::string to_text(const DiffResult& result) {
   std::string text;
-  if (result.divergence) {
-    text += describe(result.mismatches.front()) + "\n" + result.divergence->render("A", "B");
+  const bool records = result.of_records;
+  if (!result.mismatches.empty()) {
+    text += describe(result.mismatches.front(), records) + "\n" +
+            (records ? render(result.record_divergence.value())
+                     : result.divergence.value().render("A", "B"));
     const std::span rest = std::span(result.mismatches).subspan(1);
     for (const DiffResult::Mismatch& mismatch : rest.first(std::min(rest.size(), kListed))) {
-      text += "also different: " + describe(mismatch) + "\n";
+      text += "also different: " + describe(mismatch, records) + "\n";
     }
     if (rest.size() > kListed) text += fmt::format("and {} more\n", rest.size() - kListed);
   }
   for (const std::string& note : result.notes) text += "note: " + one_line(note) + "\n";
 
+  const std::string_view strand = records ? "stream" : "path";
   const std::string same =
-      fmt::format("{} in {}{}", counted(result.equal_branches, "branch", "es"),
-                  counted(result.equal_strands, "path"), result.windowed ? ", inside windows" : "");
+      fmt::format("{} in {}{}",
+                  records ? counted(result.equal_branches, "record")
+                          : counted(result.equal_branches, "branch", "es"),
+                  counted(result.equal_strands, strand), result.windowed ? ", inside windows" : "");
   switch (result.verdict) {
     case DiffResult::Verdict::kEqual:
       return text +
              fmt::format("equal{}: {}\n", result.notes.empty() ? "" : ", apart from gaps", same);
     case DiffResult::Verdict::kDifferent:
+      if (records && result.mismatches.empty()) return text + "different: see the notes above\n";
       if (result.mismatches.empty())
         return text + "different: the branches agree, but not the faults above\n";
       return text + fmt::format("different: {} of {}\n", result.mismatches.size(),
-                                counted(result.mismatches.size() + result.equal_strands, "path"));
+                                counted(result.mismatches.size() + result.equal_strands, strand));
     case DiffResult::Verdict::kUnknown:
       break;
   }

@@ -1,22 +1,16 @@
 #include "judge/golden.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <deque>
 
 #include "config/table.hpp"
+#include "judge/golden_folder.hpp"
 #include "judge/witnesses.hpp"
 #include "os/error.hpp"
 
 namespace auxrig::judge {
-namespace {
-
-constexpr std::string_view kApprovalFile = "approval.toml";
-
-}  // namespace
 
 Golden::Golden(const runfolder::Folder& folder) : run_(folder) {
   const std::vector<runfolder::Walk> walks = run_.planned.plan.walks();
@@ -57,17 +51,13 @@ std::span<const inspect::Step> Golden::path(std::uint32_t seed) const {
   return found->second;
 }
 
-// FNV-1a. It guards against accidents, not against forgery.
 std::string Golden::digest() const {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  const auto mix = [&](const std::string& text) {
-    for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
-  };
+  Digest digest;
   for (const auto& [seed, path] : paths_) {
-    mix(std::to_string(seed));
-    for (const inspect::Step& step : path) mix(step.canonical());
+    digest.mix(std::to_string(seed));
+    for (const inspect::Step& step : path) digest.mix(step.canonical());
   }
-  return fmt::format("{:016x}", hash);
+  return digest.text();
 }
 
 Findings Golden::objections() const {
@@ -84,25 +74,10 @@ Findings Golden::objections() const {
 }
 
 void Golden::save(const fs::path& destination) const {
-  fs::create_directories(destination.parent_path());
-  const TempDir staging(destination.parent_path());
-  const runfolder::Folder& from = run_.folder;
-  const runfolder::Folder to(staging.path() / "golden");
-  fs::create_directory(to.path());
-  fs::copy(from.symfs(), to.symfs(), fs::copy_options::recursive);
-  write_file(to.capture(), read_file(from.capture()));
-  to.write(run_.manifest);
-  runfolder::Case provenance = run_.planned;
-  provenance.replay = {"auxrig", "run", provenance.name};  // without this machine's paths
-  to.write(provenance);
-  write_file(to.path() / kApprovalFile,
-             fmt::format("# A digest of the decoded paths, which equalled the executed code.\n"
-                         "format = 1\npaths = \"{}\"\n",
-                         digest()));
-  const unsigned flags = fs::exists(destination) ? RENAME_EXCHANGE : 0;
-  if (renameat2(AT_FDCWD, to.path().c_str(), AT_FDCWD, destination.c_str(), flags) != 0) {
-    throw CannotRun(with_errno("cannot replace " + destination.string()));
-  }
+  store_golden(run_.folder, destination,
+               fmt::format("# A digest of the decoded paths, which equalled the executed code.\n"
+                           "format = 1\npaths = \"{}\"\n",
+                           digest()));
 }
 
 const Golden* GoldenStore::find(const std::string& name) {

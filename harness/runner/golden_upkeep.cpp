@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "judge/pmu_golden.hpp"
 #include "judge/witnesses.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
@@ -79,6 +80,43 @@ std::string fault_of(judge::GoldenStore& store, const std::string& name) {
   }
 }
 
+bool pins_a_decoder(const Folder& folder) {
+  return folder.read_case().plan.pmu != runfolder::kCoreSightPmu;
+}
+
+void review_pin(const Folder& folder) {
+  const judge::PmuGolden pin(folder);
+  say(fmt::format("== {}, for the golden '{}'", folder.path().string(), pin.name()));
+  const judge::Findings objections = pin.objections();
+  say(objections.empty()
+          ? fmt::format("Its {} records are true of the run. To accept it: {}", pin.records(),
+                        shell_line({"auxrig", "golden", "accept", folder.path()}))
+          : "It cannot be accepted: " + objections.front().message);
+}
+
+bool accept_pin(const Folder& folder, const fs::path& goldens) {
+  const judge::PmuGolden pin(folder);
+  if (const judge::Findings objections = pin.objections(); !objections.empty()) {
+    say(fmt::format("refused {}: {}", folder.path().string(), objections.front().message));
+    return false;
+  }
+  pin.save(fs::absolute(goldens / pin.name()));
+  say(fmt::format("accepted {} as {}", folder.path().string(), (goldens / pin.name()).string()));
+  return true;
+}
+
+std::string fault_of_pin(const fs::path& folder) {
+  if (!fs::exists(folder)) return "the other decoders are pinned, but it is missing";
+  try {
+    const auto pin = judge::PmuGolden::load(folder);
+    if (pin->name() != folder.filename()) return "it holds the data of '" + pin->name() + "'";
+    const judge::Findings objections = pin->objections();
+    return objections.empty() ? "" : objections.front().message;
+  } catch (const BadInput& error) {
+    return error.what();
+  }
+}
+
 }  // namespace
 
 bool review_goldens(const fs::path& run, const fs::path& goldens) {
@@ -86,6 +124,10 @@ bool review_goldens(const fs::path& run, const fs::path& goldens) {
   const std::vector<Folder> folders = candidates_in(run);
   if (folders.empty()) say("No golden is pending in " + run.string());
   for (const Folder& folder : folders) {
+    if (pins_a_decoder(folder)) {
+      review_pin(folder);
+      continue;
+    }
     const std::string name = golden_name(folder);
     say(fmt::format("== {}, for the golden '{}'", folder.path().string(), name));
     const Candidate candidate = examine(folder);
@@ -100,6 +142,8 @@ bool review_goldens(const fs::path& run, const fs::path& goldens) {
 bool accept_goldens(const fs::path& run, const fs::path& goldens) {
   const std::vector<Folder> folders = candidates_in(run);
   if (folders.empty()) throw BadInput(run.string() + ": no golden is pending there");
+  if (folders.size() == 1 && pins_a_decoder(folders.front()))
+    return accept_pin(folders.front(), goldens);
   std::map<std::string, bool> accepted;
   for (const Folder& folder : folders) {
     const std::string name = golden_name(folder);
@@ -130,6 +174,11 @@ bool verify_goldens(const fs::path& scenarios, const fs::path& goldens) {
   }
   judge::GoldenStore store(goldens);
   for (const std::string& name : used) faults[name] = fault_of(store, name);
+  if (std::ranges::any_of(judge::kPmuGoldens,
+                          [&](auto name) { return fs::exists(goldens / name); })) {
+    for (const std::string_view name : judge::kPmuGoldens)
+      faults[std::string(name)] = fault_of_pin(goldens / name);
+  }
   for (const auto& [name, fault] : faults)
     say(fmt::format("{}: {}", name, fault.empty() ? "ok" : fault));
   return std::ranges::all_of(faults, [](const auto& entry) { return entry.second.empty(); });

@@ -16,8 +16,7 @@ def known_answers() -> list[Any]:
     if not folder:
         return [pytest.param("", "", "", id="no-corpus")]
     with open(Path(folder) / "expected.tsv", newline="") as table:
-        rows = list(csv.reader(table, delimiter="\t"))[1:]
-    return [row for row in rows if row[1] != "spe_records"]
+        return list(csv.reader(table, delimiter="\t"))[1:]
 
 
 @pytest.fixture
@@ -47,6 +46,9 @@ def test_known_answer(auxrig, corpus, prototype, file, measure, value):
     if measure in ("samples", "aux_bytes"):
         result = auxrig("info", corpus / file, "--json")
         found = json.loads(result.stdout)[measure]
+    elif measure == "spe_records":
+        result = prototype("decode", Path(file).name, "--json")
+        found = [json.loads(line)["kind"] for line in result.stdout.splitlines()].count("spe")
     elif measure == "packets":
         result = auxrig("decode", corpus / file, "--summary", "--json")
         found = json.loads(result.stdout)[measure]

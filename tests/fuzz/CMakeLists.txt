@@ -19,7 +19,7 @@ target_link_libraries(fixtures PUBLIC auxrig::inspect)
 
 add_executable(write_seeds write_seeds.cpp)
 target_link_libraries(write_seeds PRIVATE fixtures)
-foreach(target capture trace image)
+foreach(target capture trace pmu image)
   add_executable(${target}_fuzzer ${target}_fuzzer.cpp known_leaks.cpp)
   target_link_libraries(${target}_fuzzer PRIVATE fixtures -fsanitize=fuzzer)
 endforeach()

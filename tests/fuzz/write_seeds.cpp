@@ -1,5 +1,6 @@
-// write_seeds DIR: valid inputs for each fuzzer to start from, in DIR/capture, trace and image.
-#include "decode/toy.hpp"
+// write_seeds DIR: valid inputs for each fuzzer to start from, in DIR/capture, trace, pmu and
+// image.
+#include "decode/pmu_data.hpp"
 
 using namespace auxrig;            // NOLINT(google-build-using-namespace)
 using namespace auxrig::fixtures;  // NOLINT(google-build-using-namespace)
@@ -41,6 +42,18 @@ int main(int argc, char** argv) {
     write("trace", choice + (v8    ? raw ? run : barrier() + formatted
                              : raw ? v7
                                    : frames({{0x10, v7}})));
+  }
+  using enum capture::AuxKind;
+  const std::string spe = spe_records(10) + spe_records(20) + spe_records(30);
+  const std::tuple<char, capture::AuxKind, std::string> sessions[] = {
+      {0, kArmSpe, spe},
+      {1, kHisiPtt, ptt_entry(true, 0x40) + ptt_entry(true, 0x80)},
+      {1, kHisiPtt, ptt_entry(false, 0x40) + ptt_entry(false, 0x80)},
+      {2, kHisiPmcu, pmcu_header(512) + pmcu_sample(1) + std::string(80, 0) + pmcu_sample(2)},
+      {3, kArmSpe, spe}};
+  for (const auto& [choice, kind, bytes] : sessions) {
+    write("pmu", choice + bytes);
+    write("capture", pmu_capture(kind).trace(bytes, 0).file());
   }
   write("image", toy_elf());
   write("image", toy_elf({.link_base = kKernelBase}) +

@@ -1,0 +1,210 @@
+// Whether PTT traced what its event selects, and whether perf reads the same from the capture.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "inspect/record_lines.hpp"
+#include "judge/pmu_run.hpp"
+#include "judge/ptt_traffic.hpp"
+#include "os/text.hpp"
+
+namespace auxrig::judge {
+namespace {
+
+using decode::Origin;
+using decode::ptt::Entry;
+using decode::ptt::Flow;
+using runfolder::Verb;
+
+// In 4DW the first word is only another form of the fields.
+bool same(Entry traced, const Entry& sent) {
+  if (!traced.wide) traced.words[0] = sent.words[0];
+  return traced == sent;
+}
+
+std::string describe(const Entry& entry) {
+  return fmt::format("{}, time {:#x}", inspect::canonical(entry), entry.time);
+}
+
+// How long the session is known to have run. Starting and stopping alone take over a millisecond.
+std::uint64_t least_nanoseconds(const runfolder::Plan& plan) {
+  std::uint64_t milliseconds = 1;
+  for (const runfolder::Step& step : plan.steps) {
+    if (step.verb == Verb::kDwell) milliseconds += step.milliseconds;
+  }
+  return milliseconds * 1'000'000;
+}
+
+class PttWitness : public decode::Listener {
+ public:
+  explicit PttWitness(const PmuRun& run)
+      : run_(run),
+        selection_{run.setting("filter"), run.setting("type"), run.setting("direction"),
+                   run.setting("format") == 1} {
+    if (run.planned.machine.emulated) traffic_.emplace(selection_);
+  }
+
+  void on_ptt(const Origin& origin, const Entry& entry) override {
+    const auto require = [&](bool met, std::string_view check, std::string_view otherwise) {
+      if (!met) breaches_.add(check, origin, fmt::format("{}: {}", otherwise, describe(entry)));
+    };
+    require(entry.wide == selection_.wide, "ptt-format", "an entry is not in the event's format");
+    require(selection_.takes(entry.flow()), "ptt-filter",
+            "a TLP is of a type that the event leaves out");
+    const bool inbound = selection_.direction == (selection_.wide ? 2 : 0);
+    if (!selection_.by_port() && inbound && entry.flow() != Flow::kCompletion) {
+      require(entry.requester() == selection_.filter, "ptt-filter",
+              "a TLP is from another requester");
+    }
+    if (traffic_) follow(origin, entry);
+  }
+
+  Findings conclude() {
+    for (const capture::AuxRecord& record : run_.capture.aux_records) {
+      if (record.time.value_or(0) != 0) continue;
+      breaches_.add("ptt-no-time", {.cpu = record.cpu, .file_offset = record.file_offset},
+                    "an AUX record has no time");
+    }
+    const std::optional<PttTraffic::Tlp> left = traffic_ ? traffic_->next() : std::nullopt;
+    if (left && left->nanoseconds < least_nanoseconds(run_.planned.plan) &&
+        !run_.flagged(capture::aux_flag::kTruncated)) {
+      breaches_.add("ptt-dropped",
+                    fmt::format("the trace ends after {} entries, before TLP {}: {}",
+                                run_.checked.totals.records, left->number, describe(left->entry)));
+    }
+    Findings findings = breaches_.findings();
+    if (!run_.planned.machine.emulated && run_.checked.totals.records == 0) {
+      findings.push_back({"no-traffic", Evidence::kInconclusive,
+                          "nothing was traced: keep the link busy while the scenario runs"});
+    }
+    return findings;
+  }
+
+ private:
+  // After the first difference the rest of the script says nothing more.
+  void follow(const Origin& origin, const Entry& entry) {
+    const std::optional<PttTraffic::Tlp> due = traffic_->next();
+    if (due && same(entry, due->entry)) return;
+    std::uint64_t dropped = 1;
+    std::optional<PttTraffic::Tlp> later = traffic_->next();
+    for (; later && !same(entry, later->entry); later = traffic_->next()) ++dropped;
+    traffic_.reset();
+    if (later) {
+      breaches_.add("ptt-dropped", origin,
+                    fmt::format("the trace lacks {} of the link's TLPs, from TLP {}: {}", dropped,
+                                due->number, describe(due->entry)));
+    } else {
+      breaches_.add("ptt-false-tlp", origin,
+                    fmt::format("the trace has {}, where the link had {}", describe(entry),
+                                due ? describe(due->entry) : "no more"));
+    }
+  }
+
+  const PmuRun& run_;
+  const PttSelection selection_;
+  std::optional<PttTraffic> traffic_;
+  Breaches breaches_;
+};
+
+// `perf report -D` prints a line for each word of an entry, but for 8DW's mark and reserved word.
+class DumpWitness : public decode::Listener {
+ public:
+  explicit DumpWitness(std::string_view output) {
+    bool in_data = false;
+    for (const std::string_view line : split(output, '\n')) {
+      if (in_data && line.starts_with(".  ")) {
+        lines_.push_back(line);
+      } else {
+        in_data = line.find("HISI PTT data") != line.npos;
+      }
+    }
+  }
+
+  void on_ptt(const Origin& origin, const Entry& entry) override {
+    if (entry.wide) expect(origin, entry.prefix, "Prefix");
+    expect(origin, entry.words[0],
+           entry.wide
+               ? "Header DW0"
+               : fmt::format(
+                     "Format {:x} Type {:x} T9 {:d} T8 {:d} TH {:d} SO {:d} Length {:x} Time {:x}",
+                     entry.format, entry.type, entry.t9, entry.t8, entry.th, entry.so, entry.length,
+                     entry.time));
+    for (std::size_t i = 1; i < entry.words.size(); ++i)
+      expect(origin, entry.words[i], fmt::format("Header DW{}", i));
+    if (entry.wide) expect(origin, entry.time, "Time");
+  }
+
+  Findings conclude() {
+    if (expected_ != lines_.size()) {
+      breaches_.add("perf-ptt-words", fmt::format("perf shows {} words, and the capture has {}",
+                                                  lines_.size(), expected_));
+    }
+    return breaches_.findings();
+  }
+
+ private:
+  // A line is ".  OFFSET: B0 B1 B2 B3  MEANING". Older perfs give the bytes as they are in memory,
+  // and newer ones from the most significant.
+  void expect(const Origin& origin, std::uint32_t word, const std::string& meaning) {
+    constexpr std::size_t kBytesAt = sizeof ".  00000000:";
+    constexpr std::size_t kBytesSize = sizeof "00 00 00 00" - 1;
+    if (++expected_ > lines_.size()) return;
+    const std::string_view line =
+        lines_[expected_ - 1].substr(std::min(kBytesAt, lines_[expected_ - 1].size()));
+    std::string digits(line.substr(0, kBytesSize));
+    std::erase(digits, ' ');
+    const std::optional<std::uint64_t> value = parse_number(digits, 16);
+    const std::string_view said = trim(line.substr(std::min(kBytesSize, line.size())));
+    if (value != word && value != __builtin_bswap32(word)) {
+      breaches_.add("perf-ptt-words", origin,
+                    fmt::format("perf shows '{}' for the word {:#010x}", digits, word));
+    } else if (said != meaning) {
+      breaches_.add(
+          "perf-ptt-fields", origin,
+          fmt::format("perf reads {:#010x} as '{}', but it is '{}'", word, said, meaning));
+    }
+  }
+
+  std::vector<std::string_view> lines_;
+  std::size_t expected_ = 0;
+  Breaches breaches_{Evidence::kDecoder};
+};
+
+// `perf report --stats` has a line "AUXTRACE events: N".
+Findings check_stats(const PmuRun& run, std::string_view output) {
+  std::uint64_t counted = 0;
+  for (const std::string_view line : split(output, '\n')) {
+    const std::vector<std::string_view> words = split(line, ' ');
+    if (words.size() >= 3 && words[0] == "AUXTRACE")
+      counted = parse_number(words[2], 10).value_or(0);
+  }
+  if (counted == run.capture.chunks.size()) return {};
+  return {{"perf-stats", Evidence::kDecoder,
+           fmt::format("perf counts {} AUXTRACE records, and the capture has {}", counted,
+                       run.capture.chunks.size())}};
+}
+
+}  // namespace
+
+Findings hear_ptt(const PmuRun& run) {
+  PttWitness witness(run);
+  run.decode(witness);
+  return witness.conclude();
+}
+
+// A dump is over ten times the size of its trace, so a scenario has to ask for it.
+std::vector<View> ptt_views(const runfolder::Case& planned) {
+  if (std::ranges::count(planned.expected.views, "dump") > 0) {
+    return {{"dump", {{"report", "--force", "-i", "{capture}", "-D"}}}};
+  }
+  return {{"stats", {{"report", "--force", "-i", "{capture}", "--stats"}}}};
+}
+
+Findings hear_perf_on_ptt(const PmuRun& run, const std::string& view, std::string_view output) {
+  if (view == "stats") return check_stats(run, output);
+  DumpWitness witness(output);
+  run.decode(witness);
+  return witness.conclude();
+}
+
+}  // namespace auxrig::judge
