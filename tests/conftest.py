@@ -35,3 +35,7 @@ def corpus():
     if not folder:
         pytest.skip("AUXRIG_CORPUS does not name a folder of reference captures")
     return Path(folder).resolve()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "nightly: too slow for ci/test, so ci/nightly runs it")

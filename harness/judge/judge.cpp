@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "judge/blame.hpp"
+#include "judge/ledger_witness.hpp"
+#include "judge/pmu_witnesses.hpp"
 #include "judge/witnesses.hpp"
 #include "os/error.hpp"
 
@@ -46,6 +48,7 @@ class Hearing {
       throw BadInput(folder_.kernel_log().string() + ": it is missing");
     }
     skip_ = manifest->skip;
+    if (skip_.empty()) skip_ = pmu_skip(folder_, planned_).value_or("");
     if (!skip_.empty()) return;
     hear_session(*manifest);
     for (const auto& entry : planned_.sessions) hear_extra_session(entry.first);
@@ -76,7 +79,7 @@ class Hearing {
     if (add(check_recording(folder_, planned_, manifest)) || planned_.expected.record_refusal)
       return;
     if (add(check_walks_ran(planned_, manifest))) return;
-    // PMU
+    if (planned_.plan.pmu != runfolder::kCoreSightPmu) return hear_pmu(folder_, ending_, result_);
 
     std::optional<DecodedRun> run;
     try {
@@ -150,6 +153,7 @@ std::string hear(const runfolder::Folder& folder, const runfolder::Case& planned
   try {
     Hearing hearing(folder, planned, goldens, result);
     hearing.hold();
+    if (hearing.skip().empty()) hear_ledger(folder, planned, result);
     return hearing.skip();
   } catch (const BadInput& error) {
     result.findings.push_back({"unreadable-evidence", Evidence::kInconclusive, error.what()});
@@ -162,7 +166,10 @@ void require_witnesses(const std::vector<std::string>& required, const runfolder
                        Result& result) {
   if (!result.findings.empty() || planned.expected.record_refusal) return;
   for (const std::string& witness : required) {
-    if (std::ranges::count(result.witnesses, witness) > 0) continue;
+    // The truth log is of CoreSight's trace, and no stock perf opens a PMCU capture.
+    const bool impossible = (witness == "truth" && planned.plan.pmu != runfolder::kCoreSightPmu) ||
+                            (witness == "perf" && planned.plan.pmu == "hisi_pmcu");
+    if (impossible || std::ranges::count(result.witnesses, witness) > 0) continue;
     result.findings.push_back({"missing-witness", Evidence::kSession,
                                fmt::format("the required witness '{}' did not run", witness)});
   }
@@ -210,6 +217,8 @@ Result Judge::judge(const runfolder::Folder& folder) const {
                                             : Status::kError;
   result.message = result.findings.empty() ? "" : result.findings.front().message;
   apply_known_failures(standards_.known_failures, planned, result);
+  weigh_reruns(folder, planned, result,
+               [this](const runfolder::Folder& rerun) { return judge(rerun); });
   return result;
 }
 

@@ -64,8 +64,12 @@ Findings check_recording(const runfolder::Folder& folder, const runfolder::Case&
       return {{"not-refused", Evidence::kRecorder,
                "perf record passed on to the kernel what it must refuse", story}};
     }
-    const auto finding =
-        check_refusal("perf record", *refusal, status, output, Evidence::kRecorder);
+    // A message is in perf's words, which the native recorder shares only for the kernel's answer.
+    runfolder::Refusal wanted = *refusal;
+    if (planned.plan.recorder == "native" && !planned.plan.own_recorder &&
+        !kernel_refused(wanted.message))
+      wanted.message.clear();
+    const auto finding = check_refusal("perf record", wanted, status, output, Evidence::kRecorder);
     return finding ? Findings{*finding} : Findings{};
   }
   if (!status.ok()) {

@@ -37,8 +37,10 @@ std::vector<View> coresight_views(const runfolder::Case& planned) {
        {on("report", "{capture}", {"--stdio", "--itrace=i1i", "-C", cpu, "-F", "sample,cpu"})}},
       {"dump", {on("report", "{capture}", {"--stdio", "-D"})}},
       {"inject",
-       {{"inject", "--force", "-i", "{capture}", "--symfs", "{symfs}", stacks, "--strip", "-o",
-         "{scratch}"},
+       // perf inject has no --symfs, so it finds the workload by its build ID.
+       {{"--buildid-dir", "{cache}", "buildid-cache", "--add", "{image}"},
+        {"--buildid-dir", "{cache}", "inject", "--force", "-i", "{capture}", stacks, "--strip",
+         "-o", "{scratch}"},
         on("script", "{scratch}", {"-F", "ip,brstack"})}},
   };
   std::erase_if(views, [&](const View& view) {

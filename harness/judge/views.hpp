@@ -9,8 +9,9 @@
 namespace auxrig::judge {
 
 // Its commands run in order, and the last one's output is kept in Folder::view_output(name).
-// Each lacks the word "perf". In them "{capture}" and "{symfs}" stand for the run folder's, and
-// "{scratch}" for a file that one command may leave for the next.
+// Each lacks the word "perf". In them "{capture}", "{symfs}" and "{image}" stand for the run
+// folder's, and "{scratch}" and "{cache}" for a file and a folder that one command may leave for
+// the next.
 struct View {
   std::string name;
   std::vector<std::vector<std::string>> commands;

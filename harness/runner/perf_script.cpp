@@ -1,5 +1,6 @@
 #include "runner/perf_script.hpp"
 
+#include "judge/pmu_witnesses.hpp"
 #include "judge/views.hpp"
 #include "runner/mixed_queue.hpp"
 
@@ -15,9 +16,12 @@ class Viewer {
       : decoder_(decoder), ours_(std::move(ours)), theirs_(std::move(theirs)) {}
 
   void view_all(const runfolder::Case& planned, runfolder::Ending& ending) const {
-    if (planned.expected.record_refusal || !fs::exists(ours_.capture())) return;
+    if (planned.expected.record_refusal || !fs::exists(ours_.capture()) ||
+        !fs::exists(ours_.manifest_file()))
+      return;
     const bool coresight = planned.plan.pmu == runfolder::kCoreSightPmu;
-    for (const judge::View& view : judge::coresight_views(planned)) {  // PMU
+    for (const judge::View& view :
+         coresight ? judge::coresight_views(planned) : judge::pmu_views(planned)) {
       ending.views[view.name] = show(view, theirs_.capture(), ours_.view_output(view.name));
     }
     if (!coresight) return;
@@ -32,14 +36,17 @@ class Viewer {
  private:
   [[nodiscard]] runfolder::PerfScript show(const judge::View& view, const fs::path& capture,
                                            const fs::path& kept) const {
-    const fs::path scratch = theirs_.path() / (view.name + ".data");
+    const fs::path image = ours_.read_manifest().image;
+    const std::map<std::string, fs::path> places{
+        {"{capture}", capture},
+        {"{symfs}", theirs_.symfs()},
+        {"{image}", theirs_.symfs() / image.relative_path()},
+        {"{scratch}", theirs_.path() / (view.name + ".data")},
+        {"{cache}", theirs_.path() / "build-ids"}};
     Output output;
     for (std::vector<std::string> arguments : view.commands) {
       for (std::string& argument : arguments) {
-        argument = argument == "{capture}"   ? capture.string()
-                   : argument == "{symfs}"   ? theirs_.symfs().string()
-                   : argument == "{scratch}" ? scratch.string()
-                                             : argument;
+        if (places.contains(argument)) argument = places.at(argument);
       }
       output = decoder_.perf(arguments);
       if (!output.status || !output.status->ok()) break;

@@ -25,9 +25,5 @@ Decoder board_decoder(target::VirtualBoard& board, const runfolder::Folder& gues
 // Fills in the ending's scripts and views, if there is a capture, and ends each extra session.
 void run_perf_script(const Decoder& decoder, const runfolder::Folder& folder,
                      const runfolder::Case& planned, runfolder::Ending& ending);
-inline void run_perf_script(const Decoder& decoder, const runfolder::Folder& folder,
-                            const runfolder::Expected& /*expected*/, runfolder::Ending& ending) {
-  run_perf_script(decoder, folder, folder.read_case(), ending);
-}
 
 }  // namespace auxrig::runner

@@ -13,7 +13,8 @@ constexpr std::uint32_t kSeeds = 257;
 // What the user asked of every scenario.
 struct Choices {
   std::string recorder = "perf";
-  bool ledger = false;
+  bool ledger = false;  // it is required
+  bool ledger_allowed = true;
 };
 
 // The case has either a plan or the reason to skip. Its `software` and `replay` are left empty.

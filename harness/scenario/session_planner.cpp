@@ -49,12 +49,14 @@ class SessionPlanner {
         plan_(story.plan) {}
 
   runfolder::Session plan(const Choices& choices) {
+    // The breakpoints of its kprobes would show in a CPU's kernel trace.
+    const bool sees_kernel = modifiers() != "u" && !pmu_.starts_with("hisi_");
+    plan_.ledger = choices.ledger || (choices.ledger_allowed && !sees_kernel);
     plan_.pmu = pmu_;
     plan_.aux_kib = recording_.aux_kib;
     plan_.attach = recording_.attach;
     plan_.own_recorder = !recording_.recorder.empty();
     plan_.recorder = plan_.own_recorder ? recording_.recorder : choices.recorder;
-    plan_.ledger = choices.ledger;
     plan_.whole_cpus = variant_.mode == Mode::kSystemWide || recording_.recorded_cpus;
     plan_.snapshots = recording_.snapshots;
     plan_.pipe = recording_.pipe;
@@ -142,9 +144,6 @@ class SessionPlanner {
   void check_native_would_serve() const {
     if (const auto reason = record::why_beyond_native(plan_.record_options)) throw Unfit(*reason);
     if (plan_.pipe) throw Unfit("the native recorder does not write to a pipe");
-    if (recording_.expected.record_refusal && !plan_.own_recorder) {
-      throw Unfit("the scenario is about a refusal by perf record");
-    }
   }
 
   // A rightful refusal would say nothing of what the scenario is about.
