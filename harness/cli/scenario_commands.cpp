@@ -1,10 +1,16 @@
-// run, list, judge and golden.
+// run, list, judge, report and golden.
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <set>
 
 #include "cli/commands.hpp"
+#include "cli/run_output.hpp"
+#include "cli/site_options.hpp"
+#include "os/error.hpp"
 #include "report/json.hpp"
 #include "report/terminal.hpp"
 #include "runner/golden_upkeep.hpp"
@@ -14,53 +20,100 @@
 namespace auxrig::cli {
 namespace {
 
-using judge::Result;
-using judge::Status;
-
 constexpr unsigned kMaxJobs = 256;
 constexpr unsigned kMaxTimeoutSeconds = 1'000'000;
+constexpr unsigned kMaxRetries = 100;
+constexpr unsigned kMaxRepeats = 10'000;
 
 struct Arguments {
   runner::RunRequest request;
-  std::string format = "text";
+  OutputChoice output;
   bool json = false;
   fs::path folder = runner::latest_run();
+  std::vector<fs::path> runs{runner::latest_run()};
+  CLI::App* run_command = nullptr;
+  CLI::Option* report_format = nullptr;
 };
 
-Exit exit_of(const std::vector<Result>& results) {
-  const auto count = [&](Status status) {
-    return static_cast<std::size_t>(std::ranges::count(results, status, &Result::status));
-  };
-  if (std::ranges::any_of(results, &Result::red)) return Exit::kFailed;
-  if (count(Status::kError) + count(Status::kNotRun) > 0) return Exit::kCannotRun;
-  return count(Status::kSkip) == results.size() ? Exit::kAllSkipped : Exit::kPassed;
+// Those that decide the results are saved with them. These only say how to go about the run.
+bool is_saved(const CLI::Option& option) {
+  static const std::set<std::string> kUnsaved{"--help",      "--out",
+                                              "--resume",    "--jobs",
+                                              "--format",    "--origin",
+                                              "--build-id",  "--on-failure",
+                                              "--baseline",  "--bisect",
+                                              "--fail-fast", "--write-expectations",
+                                              "--gdb",       "--allow-disruptive"};
+  return !kUnsaved.contains(option.get_name());
 }
 
-// With another format on standard output, people still see how it is going on standard error.
-runner::Observer observer_for(const Arguments& arguments) {
-  std::FILE* stream = arguments.format == "text" ? stdout : stderr;
-  const bool colour = isatty(fileno(stream)) != 0 && std::getenv("NO_COLOR") == nullptr;
-  return {.progress = show_progress, .result = [=](const Result& result) {
-            fmt::print(stream, "{}", report::result_text(result, colour));
-            std::fflush(stream);
-          }};
+// Paths become absolute, since a run may be resumed from another folder.
+std::map<std::string, std::vector<std::string>> options_given(const CLI::App& command) {
+  std::map<std::string, std::vector<std::string>> given;
+  for (const CLI::Option* option : command.get_options()) {
+    if (!is_saved(*option)) continue;
+    const bool takes_words = option->get_name() == "GLOB" || option->get_name() == "--tag";
+    for (const std::string& value : option->results()) {
+      std::error_code unusable;
+      const bool may_be_path = takes_words ? value.ends_with(".toml") : option->get_type_size() > 0;
+      given[option->get_name()].push_back(
+          may_be_path && fs::exists(value, unusable) ? fs::absolute(value).string() : value);
+    }
+  }
+  return given;
 }
 
-Exit conclude(const Arguments& arguments, const runner::Outcome& outcome) {
-  fmt::print("{}", arguments.format == "json"
-                       ? report::results_json(outcome.results)
-                       : report::summary_text(outcome.results, outcome.directory));
-  return exit_of(outcome.results);
+// What the command line leaves out is as it was.
+void take_up_options(CLI::App& command, const fs::path& results) {
+  for (const auto& [name, values] : report::read_results(results).options) {
+    CLI::Option* option = command.get_option_no_throw(name);
+    if (option == nullptr || !is_saved(*option) || option->count() > 0) continue;
+    try {
+      option->add_result(values)->run_callback();
+    } catch (const CLI::Error& error) {
+      throw BadInput(fmt::format("{}: {}", results.string(), error.what()));
+    }
+  }
 }
 
-Exit run(const Arguments& arguments) {
+Exit run(Arguments& arguments) {
+  runner::RunRequest& request = arguments.request;
+  if (request.resume) {
+    const fs::path results =
+        runner::results_file(request.out.empty() ? runner::latest_run() : request.out);
+    if (fs::exists(results)) take_up_options(*arguments.run_command, results);
+  }
+  request.options = options_given(*arguments.run_command);
   catch_interrupts();
-  return conclude(arguments, runner::run_suite(arguments.request, observer_for(arguments)));
+  RunOutput output(arguments.output, true);
+  return output.conclude(runner::run_suite(request, output.observer()));
 }
 
 Exit judge_again(const Arguments& arguments) {
-  return conclude(arguments, runner::judge_again(arguments.folder, arguments.request.judging,
-                                                 observer_for(arguments)));
+  RunOutput output(arguments.output, true);
+  return output.conclude(
+      runner::judge_again(arguments.folder, arguments.request.judging, output.observer()));
+}
+
+Exit report_runs(Arguments& arguments) {
+  const std::map<fs::path, std::string> by_extension{
+      {".html", "html"}, {".xml", "junit"}, {".json", "json"}, {".ktap", "ktap"}};
+  const auto implied = by_extension.find(arguments.output.file.extension());
+  if (arguments.report_format->count() == 0 && implied != by_extension.end()) {
+    arguments.output.style.format = implied->second;
+  }
+  RunOutput output(arguments.output, false);
+  std::vector<report::Run> runs;
+  for (const fs::path& path : arguments.runs) runs.push_back(runner::read_run(path));
+  report::Run merged = report::merge(std::move(runs));
+  if (const fs::path& earlier = arguments.request.judging.baseline; !earlier.empty()) {
+    const report::Baseline baseline(runner::read_run(earlier));
+    for (judge::Result& result : merged.results) result = baseline.compare(std::move(result));
+  }
+  const runner::Observer observer = output.observer();
+  observer.begin(merged);
+  for (const judge::Result& result : merged.results) observer.result(result);
+  return output.conclude(merged);
 }
 
 Exit list(const Arguments& arguments) {
@@ -105,13 +158,14 @@ void add_selection_options(CLI::App& command, runner::Selection& selection) {
   add_scenarios_option(command, selection);
 }
 
-void add_judging_options(CLI::App& command, Arguments& arguments) {
-  runner::Judging& judging = arguments.request.judging;
+void add_judging_options(CLI::App& command, runner::Judging& judging) {
   command.add_flag("--no-expectations", judging.no_expectations, "Let known failures fail");
   command
       .add_option("--expectations", judging.expectations,
-                  "Use these known failures, not the shipped ones")
-      ->type_name("DIR");
+                  "Known failures: a file beside the shipped ones, or a folder in their place")
+      ->type_name("FILE|DIR")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingPath.description(""));
   add_goldens_option(command, judging);
   command
       .add_option("--require", judging.required_witnesses,
@@ -119,9 +173,87 @@ void add_judging_options(CLI::App& command, Arguments& arguments) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"truth", "capture", "perf", "kernel", "ledger"}));
-  command.add_option("--format", arguments.format, "Of standard output")
-      ->check(CLI::IsMember({"text", "json"}))
-      ->capture_default_str();
+}
+
+// Gives the --format option.
+CLI::Option* add_output_options(CLI::App& command, Arguments& arguments) {
+  OutputChoice& output = arguments.output;
+  CLI::Option* format = command.add_option("--format", output.style.format, "Of the results")
+                            ->check(CLI::IsMember(report::format_names()))
+                            ->capture_default_str();
+  command
+      .add_option("--baseline", arguments.request.judging.baseline,
+                  "Show only what has changed since this run")
+      ->type_name("DIR");
+  command
+      .add_option("--write-expectations", output.expectations,
+                  "Write the failures to a new file, as known ones of their board and kernel")
+      ->type_name("FILE");
+  command.add_option("--origin", output.style.origin, "KCIDB's name for your CI system")
+      ->type_name("NAME")
+      ->check([](const std::string& name) {
+        const bool fits =
+            name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == name.npos;
+        return fits && !name.empty() ? "" : "it takes only a to z, 0 to 9 and '_'";
+      });
+  command.add_option("--build-id", output.style.build_id, "The kernel's build, if KCIDB has it")
+      ->type_name("ORIGIN:ID")
+      ->check([](const std::string& id) {
+        const std::size_t colon = id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_");
+        return colon > 0 && colon != id.npos && id[colon] == ':' ? "" : "it must be ORIGIN:ID";
+      });
+  return format;
+}
+
+void read_shard(const std::string& text, runner::RunRequest& request) {
+  const char* end = text.data() + text.size();
+  const char* slash = std::from_chars(text.data(), end, request.shard_index).ptr;
+  if (slash == end || *slash != '/' ||
+      std::from_chars(slash + 1, end, request.shard_count).ptr != end || request.shard_index < 1 ||
+      request.shard_index > request.shard_count || request.shard_count > report::kMaxShards) {
+    throw CLI::ValidationError(
+        "--shard", fmt::format("'{}' is not I/N with 1 <= I <= N <= {}", text, report::kMaxShards));
+  }
+}
+
+void add_run_options(CLI::App& command, Arguments& arguments) {
+  runner::RunRequest& request = arguments.request;
+  add_selection_options(command, request.selection);
+  command.add_flag("--all", request.selection.all, "Run every scenario");
+  add_site_options(command, request.site);
+  command.add_option("--recorder", request.selection.recorder, "What records the trace")
+      ->check(CLI::IsMember({"perf", "native"}));
+  command.add_flag("--ledger", request.selection.ledger, "Count AUX bytes in the kernel, with BPF");
+  command.add_option("--out", request.out, "A new or empty folder for the results")
+      ->type_name("DIR");
+  command.add_option("-j,--jobs", request.jobs, "How many boards to run at once")
+      ->check(CLI::Range(1U, kMaxJobs));
+  command.add_option("--timeout", request.timeout_seconds, "Seconds that one recording may take")
+      ->check(CLI::Range(1U, kMaxTimeoutSeconds));
+  add_judging_options(command, request.judging);
+  add_output_options(command, arguments);
+
+  command.add_flag("--fail-fast", request.fail_fast,
+                   "Stop at the first failure, and start with the likeliest");
+  command.add_flag("--bisect", arguments.output.bisect, "Exit as `git bisect run` expects");
+  command.add_option("--retries", request.retries, "Run a failure again, to tell if it is a flake")
+      ->check(CLI::Range(0U, kMaxRetries));
+  command.add_option("--repeat", request.repeat, "Run each scenario this often, to find flakes")
+      ->check(CLI::Range(1U, kMaxRepeats));
+  command
+      .add_option_function<std::string>(
+          "--shard", [&request](const std::string& text) { read_shard(text, request); },
+          "Run part I of N; `report` merges the parts")
+      ->type_name("I/N");
+  command.add_flag("--resume", request.resume, "Go on with the run in --out, or else the latest");
+  command
+      .add_option("--on-failure", request.on_failure,
+                  "A program to call with each run folder that is in trouble")
+      ->type_name("FILE")
+      ->check([](const std::string& file) {
+        const bool runs = fs::is_regular_file(file) && access(file.c_str(), X_OK) == 0;
+        return runs ? "" : file + " is not the path of a program";
+      });
 }
 
 }  // namespace
@@ -130,23 +262,15 @@ void add_scenario_commands(CLI::App& app, Action& action) {
   const auto arguments = std::make_shared<Arguments>();
   runner::RunRequest& request = arguments->request;
   const auto add = [&](CLI::App& parent, const char* name, const char* help,
-                       Exit (*perform)(const Arguments&)) -> CLI::App& {
+                       const std::function<Exit(Arguments&)>& perform) -> CLI::App& {
     return *parent.add_subcommand(name, help)->callback([&action, arguments, perform] {
       action = [=] { return perform(*arguments); };
     });
   };
 
   CLI::App& runs = add(app, "run", "Run scenarios; with no selection, those tagged quick", run);
-  add_selection_options(runs, request.selection);
-  runs.add_flag("--all", request.selection.all, "Run every scenario");
-  add_kernel_options(runs, request.kernel);
-  runs.add_option("--recorder", "What records the trace")->check(CLI::IsMember({"perf"}));
-  runs.add_option("--out", request.out, "A new or empty folder for the results")->type_name("DIR");
-  runs.add_option("-j,--jobs", request.jobs, "How many boards to run at once")
-      ->check(CLI::Range(1U, kMaxJobs));
-  runs.add_option("--timeout", request.timeout_seconds, "Seconds that one recording may take")
-      ->check(CLI::Range(1U, kMaxTimeoutSeconds));
-  add_judging_options(runs, *arguments);
+  arguments->run_command = &runs;
+  add_run_options(runs, *arguments);
 
   CLI::App& lists = add(app, "list", "Show scenarios, their result names, tags and needs", list);
   add_selection_options(lists, request.selection);
@@ -155,7 +279,16 @@ void add_scenario_commands(CLI::App& app, Action& action) {
   CLI::App& judges = add(app, "judge", "Judge a run folder again", judge_again);
   judges.add_option("DIR", arguments->folder, "A whole run, or the folder of one result")
       ->required();
-  add_judging_options(judges, *arguments);
+  add_judging_options(judges, request.judging);
+  add_output_options(judges, *arguments);
+
+  CLI::App& reports = add(app, "report", "Merge runs, and write them in any format", report_runs);
+  reports.add_option("DIR", arguments->runs, "Runs, or the shards of one; by default the latest");
+  reports
+      .add_option("-o,--out", arguments->output.file,
+                  "Write here; .html, .xml, .json and .ktap imply a format")
+      ->type_name("FILE");
+  arguments->report_format = add_output_options(reports, *arguments);
 
   CLI::App& golden = *app.add_subcommand("golden", "Look after the goldens")->require_subcommand(1);
   for (CLI::App* command : {&add(golden, "review", "Show a run's pending goldens",

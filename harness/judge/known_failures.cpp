@@ -4,44 +4,15 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 
-#include "config/table.hpp"
+#include "os/text.hpp"
 
 namespace auxrig::judge {
 namespace {
 
+using Listing = KnownFailure::Listing;
 using Symptom = KnownFailure::Symptom;
-
-std::vector<Symptom> read_symptoms(const std::vector<config::Value>& values) {
-  std::vector<Symptom> symptoms;
-  for (const config::Value& value : values) {
-    const config::Table table = value.table({"check", "says"});
-    const auto says = table.find("says");
-    symptoms.push_back({table.get("check").texts(), says ? says->texts() : config::Words{""}});
-  }
-  return symptoms;
-}
-
-KnownFailure load(const fs::path& file) {
-  const auto top = config::Table::load(
-      file, {"about", "in", "cause", "raw_cpus", "signature", "consequences", "fails", "may_fail"});
-  if (top.get("cause").text().empty()) top.get("cause").fail("name the cause in the source");
-  KnownFailure known{.name = file.stem(),
-                     .about = top.get("about").text(),
-                     .in_perf = top.get("in").one_of({"kernel", "perf"}) == "perf",
-                     .signature = read_symptoms(top.get("signature").items()),
-                     .consequences = read_symptoms(top.items("consequences"))};
-  if (known.signature.empty()) top.get("signature").fail("an empty signature would match anything");
-  for (const config::Value& value : top.get("fails").items()) {
-    const config::Table table = value.table({"on", "results"});
-    for (const std::string& stock : table.get("on").texts()) {
-      std::ranges::move(table.get("results").texts(), std::back_inserter(known.fails[stock]));
-    }
-  }
-  if (const auto count = top.find("raw_cpus")) known.raw_cpus = count->integer(1, kMaxCpus);
-  if (const auto globs = top.find("may_fail")) known.may_fail = globs->texts();
-  return known;
-}
 
 bool any_matches(const std::vector<std::string>& globs, const std::string& name) {
   return std::ranges::any_of(
@@ -51,33 +22,130 @@ bool any_matches(const std::vector<std::string>& globs, const std::string& name)
 bool shows(const Finding& finding, const Symptom& symptom) {
   const std::string text = finding.message + '\n' + finding.detail;
   return std::ranges::count(symptom.checks, finding.check) > 0 &&
+         (!symptom.cpus || std::ranges::includes(*symptom.cpus, finding.cpus)) &&
          std::ranges::any_of(symptom.says, [&](const std::string& phrase) {
            return text.find(phrase) != std::string::npos;
          });
 }
 
+bool shows_signature(const Findings& findings, const KnownFailure& bug) {
+  return std::ranges::all_of(bug.signature, [&](const Symptom& symptom) {
+    return std::ranges::any_of(findings, [&](const Finding& one) { return shows(one, symptom); });
+  });
+}
+
+bool explains(const KnownFailure& bug, const Finding& finding) {
+  const auto is_it = [&](const Symptom& symptom) { return shows(finding, symptom); };
+  return std::ranges::any_of(bug.signature, is_it) || std::ranges::any_of(bug.consequences, is_it);
+}
+
 std::size_t raw_cpus_traced(const runfolder::Case& planned) {
   CpuSet cpus;
   for (const runfolder::Walk& walk : planned.plan.walks()) {
-    if (walk.traced && planned.machine.cpus.at(walk.cpu).raw()) cpus.insert(walk.cpu);
+    const auto cpu = planned.machine.cpus.find(walk.cpu);
+    if (walk.traced && cpu != planned.machine.cpus.end() && cpu->second.raw())
+      cpus.insert(walk.cpu);
   }
   return cpus.size();
 }
 
-// Empty for the user's own build, which may have any bug of any stock one.
-const std::string& stock_of(const KnownFailure& known, const runfolder::Software& software) {
-  return known.in_perf ? software.stock_perf : software.stock_kernel;
+// What one known failure has to say of one case.
+class Claim {
+ public:
+  Claim(const KnownFailure& bug, const runfolder::Case& planned) : bug_(bug), planned_(planned) {}
+
+  [[nodiscard]] bool must_fail() const {
+    return listed([](const Listing& listing) { return !listing.intermittent; });
+  }
+
+  [[nodiscard]] bool intermittent() const {
+    return listed([](const Listing& listing) { return listing.intermittent; });
+  }
+
+  [[nodiscard]] bool may_fail() const {
+    const bool has_bug = std::ranges::any_of(
+        bug_.fails, [&](const Listing& listing) { return covers_software(listing); });
+    return possible() && raw_cpus_traced(planned_) >= bug_.raw_cpus &&
+           (must_fail() || intermittent() ||
+            ((has_bug || stock().empty()) && any_matches(bug_.may_fail, planned_.name)));
+  }
+
+  // Whether the software is just what the file names, so that a pass shows the file to be stale.
+  [[nodiscard]] bool is_exact() const {
+    const runfolder::Software& software = planned_.software;
+    const bool patched = bug_.in_perf ? software.perf_patched : software.kernel_patched;
+    return !patched && (!bug_.board.empty() || !stock().empty());
+  }
+
+  // The kernels on which the file says that this very result fails.
+  [[nodiscard]] std::vector<std::string> listed_on() const {
+    std::vector<std::string> kernels;
+    for (const Listing& listing : bug_.fails) {
+      if (!possible() || !any_matches(listing.results, planned_.name)) continue;
+      kernels.insert(kernels.end(), listing.on.begin(), listing.on.end());
+    }
+    return kernels;
+  }
+
+ private:
+  // Empty for the user's own build, which may have any bug of any stock one.
+  [[nodiscard]] const std::string& stock() const {
+    return bug_.in_perf ? planned_.software.stock_perf : planned_.software.stock_kernel;
+  }
+
+  [[nodiscard]] bool possible() const {
+    return (bug_.board.empty() || bug_.board == planned_.machine.name) &&
+           (bug_.recorder.empty() || bug_.recorder == planned_.plan.recorder);
+  }
+
+  [[nodiscard]] bool covers_software(const Listing& listing) const {
+    if (bug_.board.empty()) return stock().empty() || std::ranges::count(listing.on, stock()) > 0;
+    return any_matches(listing.on, stock()) ||
+           any_matches(listing.on, planned_.software.kernel_version);
+  }
+
+  [[nodiscard]] bool listed(bool (*of_kind)(const Listing&)) const {
+    return possible() && std::ranges::any_of(bug_.fails, [&](const Listing& listing) {
+             return of_kind(listing) && covers_software(listing) &&
+                    any_matches(listing.results, planned_.name);
+           });
+  }
+
+  const KnownFailure& bug_;
+  const runfolder::Case& planned_;
+};
+
+void name_bug(const KnownFailure& bug, Result& result) {
+  if (std::ranges::count(result.known_failures, bug.name) == 0) {
+    result.known_failures.push_back(bug.name);
+  }
 }
 
-bool must_fail(const KnownFailure& known, const std::string& stock, const std::string& name) {
-  return std::ranges::any_of(known.fails, [&](const auto& entry) {
-    return (stock.empty() || stock == entry.first) && any_matches(entry.second, name);
-  });
-}
-
-bool may_fail(const KnownFailure& known, const std::string& stock, const std::string& name) {
-  const bool has_bug = stock.empty() || known.fails.contains(stock);
-  return must_fail(known, stock, name) || (has_bug && any_matches(known.may_fail, name));
+// No list of checks or kernels is kept, so a slip in a file is caught where it matters: here.
+void note_near_miss(const KnownFailure& bug, const Claim& claim, Result& result) {
+  if (!claim.may_fail()) {
+    const std::vector<std::string> kernels = claim.listed_on();
+    const auto explained = [&](const Finding& finding) { return explains(bug, finding); };
+    if (kernels.empty() || !shows_signature(result.findings, bug) ||
+        !std::ranges::all_of(result.findings, explained)) {
+      return;
+    }
+    result.notes.push_back(fmt::format("this looks like the known failure {}, listed only for {}",
+                                       bug.name, fmt::join(kernels, " and ")));
+    return;
+  }
+  for (const auto* symptoms : {&bug.signature, &bug.consequences}) {
+    for (const Symptom& symptom : *symptoms) {
+      for (const Finding& finding : result.findings) {
+        if (std::ranges::count(symptom.checks, finding.check) > 0) continue;
+        if (const auto misspelt = closest_word(finding.check, symptom.checks)) {
+          result.notes.push_back(
+              fmt::format("the known failure {} names the check '{}'; did you mean '{}'?", bug.name,
+                          *misspelt, finding.check));
+        }
+      }
+    }
+  }
 }
 
 void excuse_failure(const std::vector<KnownFailure>& known, const runfolder::Case& planned,
@@ -85,64 +153,51 @@ void excuse_failure(const std::vector<KnownFailure>& known, const runfolder::Cas
   Findings unexplained = result.findings;
   std::vector<std::string> reasons;
   for (const KnownFailure& bug : known) {
-    const auto is_there = [&](const Symptom& symptom) {
-      return std::ranges::any_of(result.findings,
-                                 [&](const Finding& one) { return shows(one, symptom); });
-    };
-    if (!may_fail(bug, stock_of(bug, planned.software), result.name) ||
-        raw_cpus_traced(planned) < bug.raw_cpus || !std::ranges::all_of(bug.signature, is_there)) {
-      continue;
-    }
-    std::erase_if(unexplained, [&](const Finding& finding) {
-      const auto is_it = [&](const Symptom& symptom) { return shows(finding, symptom); };
-      return std::ranges::any_of(bug.signature, is_it) ||
-             std::ranges::any_of(bug.consequences, is_it);
-    });
-    result.known_failures.push_back(bug.name);
+    if (!Claim(bug, planned).may_fail() || !shows_signature(result.findings, bug)) continue;
+    std::erase_if(unexplained, [&](const Finding& finding) { return explains(bug, finding); });
+    name_bug(bug, result);
     reasons.push_back(fmt::format("{}: {}", bug.name, bug.about));
   }
-  if (reasons.empty()) return;
-  if (!unexplained.empty()) {
+  if (!reasons.empty() && unexplained.empty()) {
+    result.status = Status::kXfail;
+    result.red = false;
+    result.message = fmt::format("{}", fmt::join(reasons, " "));
+    return;
+  }
+  if (!reasons.empty()) {
     result.message =
         fmt::format("beyond the known failure {}: {}", fmt::join(result.known_failures, " and "),
                     unexplained.front().message);
-    return;
   }
-  result.status = Status::kXfail;
-  result.red = false;
-  result.message = fmt::format("{}", fmt::join(reasons, " "));
+  for (const KnownFailure& bug : known) note_near_miss(bug, Claim(bug, planned), result);
 }
 
-void question_pass(const std::vector<KnownFailure>& known, const runfolder::Software& software,
+void question_pass(const std::vector<KnownFailure>& known, const runfolder::Case& planned,
                    Result& result) {
   for (const KnownFailure& bug : known) {
-    const std::string& stock = stock_of(bug, software);
-    if (!must_fail(bug, stock, result.name)) continue;
-    result.known_failures.push_back(bug.name);
-    result.red |= !stock.empty();
+    const Claim claim(bug, planned);
+    if (!claim.must_fail()) continue;
+    name_bug(bug, result);
+    result.red |= claim.is_exact();
   }
   if (result.known_failures.empty()) return;
   result.status = Status::kXpass;
   result.message =
       fmt::format("{} did not show{}", fmt::join(result.known_failures, " and "),
-                  result.red ? ", though it is listed for this stock software: update its file"
+                  result.red ? ", though it is listed for this very software: update its file"
                              : " in this build");
 }
 
 }  // namespace
 
-std::vector<KnownFailure> load_known_failures(const fs::path& folder) {
-  std::vector<KnownFailure> known;
-  for (const fs::path& file : config::toml_files(folder)) known.push_back(load(file));
-  return known;
-}
-
 void apply_known_failures(const std::vector<KnownFailure>& known, const runfolder::Case& planned,
                           Result& result) {
+  result.intermittent = std::ranges::any_of(
+      known, [&](const KnownFailure& bug) { return Claim(bug, planned).intermittent(); });
   if (result.status == Status::kFail) {
     excuse_failure(known, planned, result);
   } else if (result.status == Status::kPass) {
-    question_pass(known, planned.software, result);
+    question_pass(known, planned, result);
   }
 }
 

@@ -1,7 +1,7 @@
-// Real bugs in stock kernels and perf, recognised by the way that they fail.
+// Real bugs in stock kernels and perf, and in a lab's own boards, recognised by how they fail.
 #pragma once
 
-#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,22 +15,33 @@ struct KnownFailure {
   struct Symptom {
     std::vector<std::string> checks;
     std::vector<std::string> says;
+    std::optional<CpuSet> cpus;  // and which names no other CPU
+  };
+
+  // Results that fail so.
+  struct Listing {
+    std::vector<std::string> on;  // stock kernels; for a board's own, globs of any kernel's version
+    std::vector<std::string> results;  // globs
+    bool intermittent = false;         // they need not fail on every run
   };
 
   std::string name;
   std::string about;
-  bool in_perf = false;                                   // otherwise in the kernel
-  std::size_t raw_cpus = 0;                               // it takes raw trace from this many CPUs
-  std::vector<Symptom> signature;                         // all of these show
-  std::vector<Symptom> consequences;                      // these may show too
-  std::map<std::string, std::vector<std::string>> fails;  // result globs, by stock kernel
-  std::vector<std::string> may_fail;                      // further globs, for other boards
+  bool in_perf = false;               // otherwise in the kernel
+  std::string recorder;               // if it shows with this one alone
+  std::string board;                  // if it is known of this board alone
+  std::size_t raw_cpus = 0;           // it takes raw trace from this many CPUs
+  std::vector<Symptom> signature;     // all of these show
+  std::vector<Symptom> consequences;  // these may show too
+  std::vector<Listing> fails;
+  std::vector<std::string> may_fail;  // further globs, for other boards
 };
 
-// Reads every *.toml in the folder. Throws BadInput.
-std::vector<KnownFailure> load_known_failures(const fs::path& folder);
+// Reads a file, or every *.toml in a folder. Throws BadInput.
+std::vector<KnownFailure> load_known_failures(const fs::path& path);
 
 // Turns a failure that they wholly explain into an xfail, and a pass that they deny into an xpass.
+// A failure that one of them nearly explains gets a note.
 void apply_known_failures(const std::vector<KnownFailure>& known, const runfolder::Case& planned,
                           Result& result);
 

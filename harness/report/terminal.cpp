@@ -6,48 +6,30 @@
 #include <map>
 
 #include "os/text.hpp"
+#include "report/plain_text.hpp"
+#include "report/writer.hpp"
 
 namespace auxrig::report {
 namespace {
 
 using judge::Result;
 using judge::Status;
+using Change = judge::Change::Kind;
 
-constexpr std::string_view kIndent = "        ";
-
-std::string indented(std::string_view text, std::string_view more = "") {
+std::string indented(std::string_view text) {
   std::string lines;
-  for (const std::string_view line : split(text, '\n')) {
-    lines += fmt::format("{}{}{}\n", kIndent, more, printable(line));
-  }
+  for (const std::string_view line : split(text, '\n')) lines += fmt::format("        {}\n", line);
   return lines;
 }
 
 std::string badge(const Result& result, bool colour) {
   std::string word = fmt::format("{:<7}", name(result.status));
-  const bool bad = result.red || result.status == Status::kError;
-  if (bad) std::ranges::transform(word, word.begin(), toupper);
+  if (result.troubled()) std::ranges::transform(word, word.begin(), toupper);
   if (!colour) return word;
-  const std::string_view code = bad ? "1;31" : result.status == Status::kPass ? "32" : "33";
+  const std::string_view code = result.troubled()                ? "1;31"
+                                : result.status == Status::kPass ? "32"
+                                                                 : "33";
   return fmt::format("\x1b[{}m{}\x1b[0m", code, word);
-}
-
-std::string explanation(const Result& result) {
-  std::string text;
-  if (result.findings.empty() || result.findings.front().message != result.message) {
-    text += indented(result.message);
-  }
-  for (const judge::Finding& finding : result.findings) {
-    text += indented(fmt::format("{} [{}]", finding.message, finding.check));
-    text += indented(finding.detail, "  ");
-  }
-  if (const auto& blame = result.blame) {
-    text += indented(blame->candidates.empty() ? "blame:  " + blame->stage
-                                               : fmt::format("blame:  {} ({})", blame->stage,
-                                                             fmt::join(blame->candidates, " or ")));
-  }
-  text += indented("folder: " + result.folder.string());
-  return text + indented("replay: " + shell_line(result.replay));
 }
 
 std::string needs_text(const scenario::Needs& needs) {
@@ -62,27 +44,57 @@ std::string needs_text(const scenario::Needs& needs) {
   return fmt::format("{}", fmt::join(words, ", "));
 }
 
+class Terminal : public Writer {
+ public:
+  explicit Terminal(bool colour) : colour_(colour) {}
+
+  std::string result(const Result& result) override {
+    const bool old_news =
+        result.change && result.change->kind == Change::kSame && !result.troubled();
+    return old_news || result.status == Status::kNotRun ? "" : result_text(result, colour_);
+  }
+
+  std::string end(const Run& run) override { return summary_text(run); }
+
+ private:
+  bool colour_;
+};
+
 }  // namespace
 
+std::unique_ptr<Writer> terminal_writer(bool colour) { return std::make_unique<Terminal>(colour); }
+
 std::string result_text(const Result& result, bool colour) {
-  std::string text = fmt::format("{} {}", badge(result, colour), printable(result.name));
+  std::string text = fmt::format("{} {}", badge(result, colour), test_name(result));
   if (result.status == Status::kPass) {
-    text += result.branches > 0
-                ? fmt::format("  ({} branches exact, {:.1f} s)", result.branches, result.seconds)
-                : fmt::format("  ({:.1f} s)", result.seconds);
+    std::vector<std::string> facts;
+    if (!result.tries.empty()) facts.push_back(fmt::format("{} times", result.tries.size()));
+    if (result.branches > 0) facts.push_back(fmt::format("{} branches exact", result.branches));
+    facts.push_back(fmt::format("{:.1f} s", result.seconds));
+    text += fmt::format("  ({})", fmt::join(facts, ", "));
   }
   if (result.retried) text += "  (second try, with larger rings)";
-  const bool in_full = result.red || result.status == Status::kError;
-  return text + '\n' + (in_full ? explanation(result) : indented(result.message));
+  if (result.change && !result.change->was) text += "  (new)";
+  return text + '\n' + indented(explanation(result));
 }
 
-std::string summary_text(const std::vector<Result>& results, const fs::path& directory) {
+std::string summary_text(const Run& run) {
   std::map<Status, int> counts;
-  for (const Result& result : results) ++counts[result.status];
-  std::string text =
-      fmt::format("\nRun folders: {}\n{} passed, {} failed", printable(directory.string()),
-                  counts[Status::kPass], counts[Status::kFail]);
-  for (const auto& [status, label] : {std::pair(Status::kSkip, "skipped"),
+  std::map<Change, int> changes;
+  for (const Result& result : run.results) {
+    ++counts[result.status];
+    if (result.change && result.status != Status::kNotRun) ++changes[result.change->kind];
+  }
+  std::string text = "\n";
+  if (!run.directory.empty()) text += "Run folders: " + inert(run.directory.string()) + '\n';
+  if (!changes.empty()) {
+    text += fmt::format("Against the baseline: {} regressed, {} fixed, {} new, {} as before\n",
+                        changes[Change::kRegressed], changes[Change::kFixed], changes[Change::kNew],
+                        changes[Change::kSame]);
+  }
+  text += fmt::format("{} passed, {} failed", counts[Status::kPass], counts[Status::kFail]);
+  for (const auto& [status, label] : {std::pair(Status::kFlaky, "flaky"),
+                                      {Status::kSkip, "skipped"},
                                       {Status::kXfail, "failed as known"},
                                       {Status::kXpass, "passed unexpectedly"},
                                       {Status::kError, "gave no verdict"},
@@ -90,6 +102,18 @@ std::string summary_text(const std::vector<Result>& results, const fs::path& dir
     if (counts[status] > 0) text += fmt::format(", {} {}", counts[status], label);
   }
   return text + '\n';
+}
+
+std::string tally_text(const Tally& tally) {
+  std::string text = fmt::format("{} of {} done", tally.done, tally.total);
+  if (tally.troubled > 0) text += fmt::format(", {} in trouble", tally.troubled);
+  if (tally.left) {
+    const auto seconds = tally.left->count();
+    text += seconds < 100 ? fmt::format(", about {} s left", seconds)
+                          : fmt::format(", about {} min left", (seconds + 30) / 60);
+  }
+  if (!tally.running.empty()) text += fmt::format(": {}", fmt::join(tally.running, ", "));
+  return inert(text);
 }
 
 std::string listing_text(const std::vector<Listing>& listings) {

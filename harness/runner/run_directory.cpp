@@ -1,13 +1,30 @@
 #include "runner/run_directory.hpp"
 
+#include <fcntl.h>
 #include <fmt/chrono.h>
+#include <sys/file.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <ctime>
+#include <random>
 
 #include "os/error.hpp"
+#include "report/json.hpp"
+#include "runner/checkpoint.hpp"
 
 namespace auxrig::runner {
+namespace {
+
+// A run that was killed as it first wrote its results has left nothing worth keeping.
+bool is_unused(const fs::path& directory) {
+  return fs::is_directory(directory) &&
+         std::ranges::all_of(fs::directory_iterator(directory), [](const fs::path& entry) {
+           return entry.filename().string().starts_with("results.json.tmp");
+         });
+}
+
+}  // namespace
 
 fs::path results_file(const fs::path& directory) { return directory / "results.json"; }
 
@@ -15,8 +32,10 @@ fs::path latest_run() { return "auxrig-runs/latest"; }
 
 fs::path create_run_directory(const fs::path& wanted) {
   if (!wanted.empty()) {
-    if (fs::exists(wanted) && !(fs::is_directory(wanted) && fs::is_empty(wanted))) {
-      throw BadInput(wanted.string() + ": it is not an empty folder, and a run overwrites nothing");
+    if (fs::exists(wanted) && !is_unused(wanted)) {
+      throw BadInput(
+          wanted.string() + ": it is not an empty folder, and a run overwrites nothing" +
+          (fs::exists(results_file(wanted)) ? "; --resume goes on with the run there" : ""));
     }
     std::error_code error;
     fs::create_directories(wanted, error);
@@ -34,6 +53,27 @@ fs::path create_run_directory(const fs::path& wanted) {
   fs::create_directory_symlink(name, link);
   fs::rename(link, latest_run());
   return parent / name;
+}
+
+ScopedFd lock_run_directory(const fs::path& directory) {
+  ScopedFd lock(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!lock) throw BadInput(with_errno(directory.string()));
+  // Any other error is a file system with no locks, which is no reason to refuse.
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw BadInput(directory.string() + ": another auxrig is at work in it");
+  }
+  return lock;
+}
+
+report::Run new_run(const fs::path& directory) {
+  std::random_device random;
+  return {.directory = directory,
+          .id = fmt::format("{:08x}{:08x}", random(), random()),
+          .started = fmt::format("{:%Y-%m-%dT%H:%M:%S}+00:00", fmt::gmtime(std::time(nullptr)))};
+}
+
+void save_results(const report::Run& run) {
+  write_durably(results_file(run.directory), report::results_json(run));
 }
 
 std::vector<runfolder::Folder> run_folders(const fs::path& path) {

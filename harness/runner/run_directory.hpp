@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "report/run.hpp"
 #include "runfolder/folder.hpp"
 
 namespace auxrig::runner {
@@ -14,6 +15,14 @@ fs::path latest_run();
 
 // Creates `wanted`, which must be new or empty, or else a dated directory beside latest_run().
 fs::path create_run_directory(const fs::path& wanted);
+
+// Keeps other runs out of the directory until it is closed. Throws BadInput if one is there.
+ScopedFd lock_run_directory(const fs::path& directory);
+
+// With a new ID and the time, and no results yet.
+report::Run new_run(const fs::path& directory);
+
+void save_results(const report::Run& run);
 
 // The run folders of a directory, by name, or the path itself if it is one. Throws BadInput.
 std::vector<runfolder::Folder> run_folders(const fs::path& path);

@@ -1,94 +1,47 @@
 #include "runner/suite.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
+#include <cstring>
 #include <future>
 #include <mutex>
 #include <thread>
 
-#include "judge/judge.hpp"
+#include "os/error.hpp"
 #include "report/json.hpp"
+#include "runner/attempts.hpp"
+#include "runner/checkpoint.hpp"
+#include "runner/hook.hpp"
+#include "runner/planning.hpp"
 #include "runner/run_directory.hpp"
-#include "runner/virtual_run.hpp"
-#include "target/paths.hpp"
+#include "runner/schedule.hpp"
+#include "runner/tries.hpp"
 
 namespace auxrig::runner {
 namespace {
 
 using judge::Result;
+using judge::Status;
 using runfolder::Folder;
 
 constexpr unsigned kMostDefaultJobs = 4;  // each board may take gigabytes
-constexpr unsigned kBaseTimeoutSeconds = 120;
-constexpr unsigned kTimeoutSecondsPerCpu = 4;
-constexpr std::uint32_t kRetryRingFactor = 4;
+constexpr std::uintmax_t kLeastFreeBytes = 1 << 20;
+constexpr unsigned kMostRestarts = 2;
 
-std::vector<judge::KnownFailure> known_failures(const Judging& judging) {
-  return judge::load_known_failures(judging.expectations.empty() ? fixtures_dir() / "expectations"
-                                                                 : judging.expectations);
-}
+Forecast::Time now() { return std::chrono::steady_clock::now(); }
 
-judge::Standards standards_of(const Judging& judging) {
-  judge::Standards standards{.goldens = goldens_dir(judging.goldens),
-                             .required_witnesses = judging.required_witnesses};
-  if (!judging.no_expectations) standards.known_failures = known_failures(judging);
-  return standards;
-}
-
-// A known failure's name stands for the results that show it, on the chosen kernel if any do.
-Selection with_bugs_expanded(const RunRequest& request) {
-  Selection selection = request.selection;
-  for (const judge::KnownFailure& bug : known_failures(request.judging)) {
-    if (std::erase(selection.globs, bug.name) == 0) continue;
-    const auto own = bug.fails.find(request.kernel.kernel);
-    std::vector<std::string> globs;
-    if (!bug.fails.empty()) globs = (own != bug.fails.end() ? own : bug.fails.begin())->second;
-    if (globs.empty() || !selection.board.empty()) globs = bug.may_fail;
-    if (globs.empty()) globs = {bug.name};
-    selection.globs.insert(selection.globs.end(), globs.begin(), globs.end());
-  }
-  return selection;
-}
-
-runfolder::Software software_of(const RunRequest& request, const target::Kernel& kernel) {
-  const auto stock = [](const std::string& name) { return fs::is_regular_file(name) ? "" : name; };
-  return {.stock_kernel = request.kernel.modules.empty() ? stock(kernel.name) : "",
-          .stock_perf = stock(kernel.perf.name),
-          .kernel_version = kernel.version,
-          .perf_version = kernel.perf.version};
-}
-
-std::vector<std::string> replay_command(const RunRequest& request, const Job& job) {
-  std::vector<std::string> argv{target::build_dir() / "auxrig", "run", job.planned.name};
-  const auto pass_on = [&](const char* flag, const fs::path& value) {
-    if (value.empty()) return;
-    argv.insert(argv.end(), {flag, fs::exists(value) ? fs::absolute(value) : value});
-  };
-  const bool from_file =
-      std::ranges::count(request.selection.globs, job.scenario->file.string()) > 0;
-  pass_on("--scenarios", from_file ? job.scenario->file : request.selection.scenarios);
-  pass_on("--board", request.selection.board);
-  if (request.kernel.kernel != target::kDefaultKernel) pass_on("--kernel", request.kernel.kernel);
-  pass_on("--modules", request.kernel.modules);
-  pass_on("--perf", request.kernel.perf);
-  pass_on("--goldens", request.judging.goldens);
-  pass_on("--expectations", request.judging.expectations);
-  for (const std::string& witness : request.judging.required_witnesses)
-    argv.push_back("--require=" + witness);
-  if (request.timeout_seconds != 0)
-    argv.push_back(fmt::format("--timeout={}", request.timeout_seconds));
-  if (request.judging.no_expectations) argv.emplace_back("--no-expectations");
-  return argv;
-}
-
-void skip_without_drivers(const target::Kernel& kernel, runfolder::Case& planned) {
-  for (const runfolder::DeclaredDevice& device : planned.machine.devices) {
-    if (!planned.skip.empty() || kernel.has_driver(device.driver)) continue;
-    planned.skip = fmt::format("the kernel has no {} driver, which {} needs", device.driver,
-                               planned.machine.name);
+// On a full disk, files are cut short where nobody is told, and that would look like a failure.
+void refuse_verdict_on_full_disk(const Result& result, const fs::path& directory) {
+  if (result.status == Status::kPass) return;
+  const bool said = result.status == Status::kError &&
+                    result.message.find(std::strerror(ENOSPC)) != std::string::npos;
+  const fs::space_info space = fs::space(directory);
+  if (said || (space.capacity > 0 && space.available < kLeastFreeBytes)) {
+    throw CannotRun(said ? result.message
+                         : "the disk that holds " + directory.string() + " is full");
   }
 }
 
@@ -97,137 +50,247 @@ class Suite {
   Suite(const RunRequest& request, const Observer& observer)
       : request_(request),
         observer_(observer),
-        jobs_(select_jobs(with_bugs_expanded(request))),
         judge_(standards_of(request.judging)),
-        kernel_(target::Kernel::resolve(request.kernel, observer.progress)) {}
+        site_(open_site(request.site, [this](std::string_view line) { say(line); })),
+        workers_(worker_count()),
+        forecast_(workers_) {
+    if (!request.judging.baseline.empty()) baseline_.emplace(read_run(request.judging.baseline));
+  }
 
   Outcome run() {
-    for (Job& job : jobs_) {
-      job.planned.software = software_of(request_, kernel_);
-      job.planned.replay = replay_command(request_, job);
-      skip_without_drivers(kernel_, job.planned);
-      if (job.planned.skip.empty()) target::Qemu::resolve(observer_.progress);
+    open(prepare(request_, *site_, select(request_, *site_)));
+    if (observer_.begin) observer_.begin(outcome_);
+    std::vector<std::size_t> finished;
+    for (std::size_t index = 0; index < jobs_.size(); ++index) {
+      (outcome_.results[index].status == Status::kNotRun ? queue_ : finished).push_back(index);
     }
-    outcome_.directory = create_run_directory(request_.out);
-    for (const Job& job : jobs_) {
-      create_folder(job.planned);
-      outcome_.results.push_back(judge::unjudged(job.planned));
-      queue_.push_back(queue_.size());
-    }
-    save();
-    // The largest boards go first, so that the run does not end with one of them alone.
-    const unsigned count = worker_count();
-    if (count > 1) {
-      std::ranges::stable_sort(queue_, std::greater{},
-                               [&](std::size_t index) { return jobs_[index].board->cpus.size(); });
-    }
+    for (const std::size_t index : finished) announce(index);
+    order_queue();
 
     std::vector<std::future<void>> workers;
-    while (workers.size() < count)
+    for (const std::size_t index : queue_) forecast_.expect(jobs_[index].planned);
+    while (workers.size() < std::min<std::size_t>(workers_, queue_.size())) {
       workers.push_back(std::async(std::launch::async, [this] { work(); }));
+    }
+    for (std::future<void>& worker : workers) {
+      while (worker.wait_for(std::chrono::seconds(1)) != std::future_status::ready) tell_tally();
+    }
     for (std::future<void>& worker : workers) worker.get();
+
+    for (std::size_t index = 0; index < jobs_.size(); ++index) {
+      if (outcome_.results[index].status == Status::kNotRun) announce(index);
+    }
+    for (Result& result : outcome_.results) result = as_shown(result);
+    outcome_.warnings = std::move(warnings_);
     return std::move(outcome_);
   }
 
  private:
   [[nodiscard]] unsigned worker_count() const {
+    if (!site_->concurrent()) return 1;
     if (request_.jobs != 0) return request_.jobs;
     return std::clamp(std::thread::hardware_concurrency(), 1U, kMostDefaultJobs);
   }
 
-  [[nodiscard]] Folder folder_of(const runfolder::Case& planned) const {
-    return Folder(outcome_.directory / planned.name);
+  [[nodiscard]] Folder folder_of(const Job& job) const {
+    return Folder(outcome_.directory / job.planned.name);
   }
 
-  void create_folder(const runfolder::Case& planned) const {
-    fs::create_directory(folder_of(planned).path());
-    folder_of(planned).write(planned);
+  [[nodiscard]] Result as_shown(const Result& result) const {
+    return baseline_ ? baseline_->compare(result) : result;
   }
 
-  void save() const {
-    write_file(results_file(outcome_.directory), report::results_json(outcome_.results));
+  // results.json comes first, since it is what makes the directory one that can be resumed.
+  void open(Planned planned) {
+    jobs_ = std::move(planned.jobs);
+    const fs::path earlier = request_.out.empty() ? latest_run() : request_.out;
+    const bool resuming = request_.resume && fs::exists(results_file(earlier));
+    outcome_ = new_run(resuming ? earlier : create_run_directory(request_.out));
+    lock_ = lock_run_directory(outcome_.directory);
+    outcome_.options = request_.options;
+    outcome_.shard = std::move(planned.shard);
+    for (const Job& job : jobs_) {
+      outcome_.results.push_back(described(judge::unjudged(job.planned), job.planned));
+    }
+    if (resuming) take_over(report::read_results(results_file(earlier)));
+    save_results(outcome_);
+    for (std::size_t index = 0; index < jobs_.size(); ++index) {
+      const Folder folder = folder_of(jobs_[index]);
+      const Status status = outcome_.results[index].status;
+      const bool unwritten = !fs::exists(folder.ending_file());
+      if (!unwritten || (status != Status::kNotRun && status != Status::kSkip)) continue;
+      fs::create_directory(folder.path());
+      folder.write(jobs_[index].planned);
+      // A site may have more to say of a skip, such as that the board has lost its hardware.
+      if (status == Status::kSkip) outcome_.results[index] = judge_tries(judge_, folder);
+    }
+    save_results(outcome_);
+  }
+
+  // What gave no verdict is run again, since whatever stopped the run may have been the cause.
+  void take_over(report::Run earlier) {
+    check_resumable(earlier, outcome_);
+    if (!earlier.id.empty()) outcome_.id = earlier.id;
+    if (!earlier.started.empty()) outcome_.started = earlier.started;
+    for (std::size_t index = 0; index < jobs_.size(); ++index) {
+      Result& result = earlier.results[index];
+      if (result.status == Status::kError) {
+        set_aside(folder_of(jobs_[index]), folder_of(jobs_[index]));
+      } else if (result.status != Status::kNotRun) {
+        outcome_.results[index] = std::move(result);
+      }
+    }
+  }
+
+  void order_queue() {
+    const auto cost = [&](std::size_t index) { return cost_of(jobs_[index].planned); };
+    if (request_.fail_fast) {
+      std::ranges::stable_sort(queue_, {}, cost);
+    } else if (workers_ > 1) {
+      // The largest boards go first, so that the run does not end with one of them alone.
+      std::ranges::stable_sort(queue_, std::greater{}, cost);
+    }
+  }
+
+  void say(std::string_view line) {
+    const std::lock_guard lock(mutex_);
+    if (observer_.progress) observer_.progress(line);
+  }
+
+  void tell_tally() {
+    const std::lock_guard lock(mutex_);
+    report::Tally tally = tally_;
+    tally.total = jobs_.size();
+    forecast_.tell(tally, now());
+    if (observer_.tally) observer_.tally(tally);
+  }
+
+  void announce(std::size_t index) {
+    const Result result = as_shown(outcome_.results[index]);
+    {
+      const std::lock_guard lock(mutex_);
+      ++tally_.done;
+      tally_.troubled += result.troubled() ? 1 : 0;
+      if (observer_.result) observer_.result(result);
+    }
+    if (request_.fail_fast && result.red) stopped_ = true;
+    const fs::path folder = folder_of(jobs_[index]).path();
+    if (auto trouble = call_failure_hook(request_.on_failure, result, folder)) {
+      warn(std::move(*trouble));
+    }
+  }
+
+  void warn(std::string warning) {
+    const std::lock_guard lock(mutex_);
+    if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(std::move(warning));
+  }
+
+  void give_up(std::string_view cause) {
+    stopped_ = true;
+    warn(fmt::format("{}. Once that is put right, --resume goes on with the run", cause));
   }
 
   void work() {
     try {
-      for (std::size_t turn = next_++; turn < queue_.size(); turn = next_++) {
+      for (std::size_t turn = next_++; turn < queue_.size() && !stopped_; turn = next_++) {
         throw_if_interrupted();
-        Result result = run_job(jobs_[queue_[turn]]);
-        const std::lock_guard lock(mutex_);
-        observer_.result(result);
-        outcome_.results[queue_[turn]] = std::move(result);
-        save();
+        run_job(queue_[turn]);
       }
+    } catch (const CannotRun& error) {
+      give_up(error.what());
+    } catch (const fs::filesystem_error& error) {
+      give_up(error.what());
     } catch (...) {
-      next_ = queue_.size();
+      stopped_ = true;
       throw;
     }
   }
 
-  Result run_job(const Job& job) {
-    Result result = attempt(job);
-    if (result.status != judge::Status::kError ||
-        result.findings.front().check != judge::kFlaggedLoss) {
-      return result;
+  void run_job(std::size_t index) {
+    const Job& job = jobs_[index];
+    std::unique_lock lock(mutex_);
+    forecast_.begin(job.planned, now());
+    lock.unlock();
+    Result result = run_tries(job);
+    lock.lock();
+    forecast_.end(job.planned, now());
+    std::swap(outcome_.results[index], result);
+    try {
+      save_results(outcome_);
+    } catch (...) {
+      std::swap(outcome_.results[index], result);
+      throw;
     }
-    // The golden fixes the workload's size, so it is the ring that gives way.
-    const fs::path folder = folder_of(job.planned).path();
-    const fs::path aside = folder.string() + ".tmp";
-    runfolder::Case roomier = job.planned;
-    roomier.plan.aux_kib *= kRetryRingFactor;
-    fs::rename(folder, aside);
-    create_folder(roomier);
-    fs::rename(aside, Folder(folder).first_try());
-    return attempt(job);
+    lock.unlock();
+    announce(index);
   }
 
-  Result attempt(const Job& job) {
-    const Folder folder = folder_of(job.planned);
-    if (job.planned.skip.empty()) {
-      const std::chrono::seconds timeout(request_.timeout_seconds != 0
-                                             ? request_.timeout_seconds
-                                             : kBaseTimeoutSeconds +
-                                                   kTimeoutSecondsPerCpu * job.board->cpus.size());
-      const auto progress = [this](std::string_view line) {
-        const std::lock_guard lock(mutex_);
-        observer_.progress(line);
-      };
-      run_on_virtual_board({*job.board, kernel_, timeout, progress}, folder);
+  Result run_tries(const Job& job) {
+    const Again again = request_.repeat > 1 ? Again::kRepeat : Again::kRetry;
+    const auto wants_more = [&](const std::vector<Result>& tries) {
+      if (tries.back().status == Status::kSkip) return false;
+      if (again == Again::kRepeat) {
+        return tries.size() < request_.repeat && !(request_.fail_fast && tries.back().red);
+      }
+      return tries.size() <= request_.retries && worth_retrying(tries.back());
+    };
+    std::vector<Result> tries;
+    do {
+      tries.push_back(run_try(job, try_folder(folder_of(job), again, tries.size() + 1)));
+    } while (wants_more(tries));
+    return described(combine(std::move(tries), again), job.planned);
+  }
+
+  Result run_try(const Job& job, const Folder& folder) {
+    if (is_finished(folder)) return judge_.judge(folder);
+    throw_if_interrupted();
+    set_aside(folder, folder_of(job));
+    begin_try(folder, job.planned);
+    Result result;
+    if (request_.site.local && restarts_during(folder_of(job)) >= kMostRestarts) {
+      // Otherwise a scenario that takes the machine down would keep the run from ever ending.
+      folder.write(runfolder::Ending{
+          .error =
+              fmt::format("this machine restarted {} times during this scenario", kMostRestarts)});
+      result = judge_.judge(folder);
+    } else {
+      const std::chrono::seconds timeout(request_.timeout_seconds);
+      result = Attempts{*site_, judge_, timeout}.run(job, folder);
     }
-    return judge_.judge(folder);
+    refuse_verdict_on_full_disk(result, outcome_.directory);
+    finish_try(folder);
+    return result;
   }
 
   const RunRequest& request_;
   const Observer& observer_;
-  std::vector<Job> jobs_;
+  std::mutex mutex_;  // covers the observer, the tally, the warnings, the forecast and the results
+  report::Tally tally_;
+  std::vector<std::string> warnings_;
   const judge::Judge judge_;
-  const target::Kernel kernel_;
+  const std::unique_ptr<Site> site_;
+  const unsigned workers_;
+  Forecast forecast_;
+  std::optional<report::Baseline> baseline_;
+  std::vector<Job> jobs_;
   std::vector<std::size_t> queue_;  // of indexes into jobs_
   std::atomic<std::size_t> next_ = 0;
-  std::mutex mutex_;  // covers the observer and the outcome's results
+  std::atomic<bool> stopped_ = false;
+  ScopedFd lock_;
   Outcome outcome_;
 };
 
 }  // namespace
 
-fs::path goldens_dir(const fs::path& chosen) {
-  return chosen.empty() ? target::source_root() / "golden" : chosen;
-}
-
 Outcome run_suite(const RunRequest& request, const Observer& observer) {
+  if (request.repeat > 1 && request.retries > 0) {
+    throw BadInput("--repeat already tells a flake from a failure, so it takes no --retries");
+  }
+  if (request.shard_index > request.shard_count) {
+    throw BadInput(
+        fmt::format("there is no shard {}/{}", request.shard_index, request.shard_count));
+  }
   return Suite(request, observer).run();
-}
-
-Outcome judge_again(const fs::path& path, const Judging& judging, const Observer& observer) {
-  const judge::Judge judge(standards_of(judging));
-  Outcome outcome{.directory = path};
-  for (const Folder& folder : run_folders(path)) {
-    observer.result(outcome.results.emplace_back(judge.judge(folder)));
-  }
-  if (fs::exists(results_file(path)) && access(path.c_str(), W_OK) == 0) {
-    write_file(results_file(path), report::results_json(outcome.results));
-  }
-  return outcome;
 }
 
 }  // namespace auxrig::runner

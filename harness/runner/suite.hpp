@@ -2,46 +2,64 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
-#include "judge/result.hpp"
-#include "runner/catalogue.hpp"
-#include "target/provision.hpp"
+#include "judge/judge.hpp"
+#include "report/run.hpp"
+#include "report/terminal.hpp"
+#include "runner/site.hpp"
 
 namespace auxrig::runner {
 
 struct Judging {
-  fs::path goldens;       // empty for the shipped ones
-  fs::path expectations;  // likewise
+  fs::path goldens;  // empty for the shipped ones
+
+  // Folders take the place of the shipped known failures. Files are added to them.
+  std::vector<fs::path> expectations;
   bool no_expectations = false;
   std::vector<std::string> required_witnesses;
+  fs::path baseline;  // an earlier run; it has no effect on what is saved
 };
 
 struct RunRequest {
   Selection selection;
-  target::KernelChoice kernel;
+  SiteChoice site;
   Judging judging;
   fs::path out;
   unsigned jobs = 0;             // boards at once; 0 for one per host CPU, up to a point
   unsigned timeout_seconds = 0;  // 0 for a time that grows with the board
+  unsigned retries = 0;          // of an unexpected failure
+  unsigned repeat = 1;           // runs of each scenario; not with retries
+  unsigned shard_index = 0;      // from 1; 0 for the whole selection
+  unsigned shard_count = 0;
+  bool fail_fast = false;  // start no scenario after a red result
+  bool resume = false;     // go on with the run in `out`, or the latest, if there is one
+  fs::path on_failure;     // see hook.hpp
+  std::map<std::string, std::vector<std::string>> options;  // to be saved with the results
 };
 
-// Calls come from any thread, but one at a time.
+// Any of them may be empty. Calls come from any thread, but one at a time.
 struct Observer {
   target::Progress progress;
-  std::function<void(const judge::Result&)> result;
+  std::function<void(const judge::Result&)> result;  // once for each, even if it is not run
+  std::function<void(const report::Run&)> begin;     // before any result
+  std::function<void(const report::Tally&)> tally;   // about once a second
 };
 
-struct Outcome {
-  fs::path directory;
-  std::vector<judge::Result> results;
-};
+using Outcome = report::Run;
 
 fs::path goldens_dir(const fs::path& chosen);
+std::vector<judge::KnownFailure> known_failures(const Judging& judging);
+judge::Standards standards_of(const Judging& judging);
 
-// results.json is brought up to date as each scenario ends.
+// results.json is brought up to date as each scenario ends. If the board is lost for good or the
+// disk fills, the rest is not run, and the outcome's warnings say why.
 Outcome run_suite(const RunRequest& request, const Observer& observer);
 
 // `path` is a run's directory, whose results.json is replaced, or one folder of it.
 Outcome judge_again(const fs::path& path, const Judging& judging, const Observer& observer);
+
+// The results that a run saved. A folder that has none is judged. Throws BadInput.
+Outcome read_run(const fs::path& path);
 
 }  // namespace auxrig::runner

@@ -1,0 +1,101 @@
+#include "runner/planning.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "os/error.hpp"
+#include "runner/schedule.hpp"
+#include "runner/tries.hpp"
+#include "target/paths.hpp"
+
+namespace auxrig::runner {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// The results that show a known failure, on the chosen kernel if any do.
+Words results_showing(const judge::KnownFailure& bug, const RunRequest& request) {
+  Words globs;
+  for (const judge::KnownFailure::Listing& listing : bug.fails) {
+    if (std::ranges::count(listing.on, request.site.kernel.kernel) == 0) continue;
+    globs.insert(globs.end(), listing.results.begin(), listing.results.end());
+  }
+  if (globs.empty() && !bug.fails.empty()) globs = bug.fails.front().results;
+  if (globs.empty() || !request.selection.board.empty() || request.site.real())
+    globs = bug.may_fail;
+  return globs.empty() ? Words{bug.name} : globs;
+}
+
+Words replay_command(const RunRequest& request, const Site& site, const Job& job) {
+  const Selection& selection = request.selection;
+  Words argv{target::program(), "run", job.planned.name};
+  const bool from_file = std::ranges::count(selection.globs, job.scenario->file.string()) > 0;
+  pass_on(argv, "--scenarios", from_file ? job.scenario->file : selection.scenarios);
+  pass_on(argv, "--board", selection.board);
+  std::ranges::copy(site.flags(), std::back_inserter(argv));
+  pass_on(argv, "--goldens", request.judging.goldens);
+  for (const fs::path& path : request.judging.expectations) pass_on(argv, "--expectations", path);
+  for (const std::string& witness : request.judging.required_witnesses) {
+    argv.push_back("--require=" + witness);
+  }
+  if (!selection.recorder.empty()) argv.push_back("--recorder=" + selection.recorder);
+  if (selection.ledger) argv.emplace_back("--ledger");
+  if (request.timeout_seconds != 0) {
+    argv.push_back(fmt::format("--timeout={}", request.timeout_seconds));
+  }
+  if (request.repeat > 1) argv.push_back(fmt::format("--repeat={}", request.repeat));
+  if (request.judging.no_expectations) argv.emplace_back("--no-expectations");
+  return argv;
+}
+
+std::string software_of(const judge::Used& used) {
+  return fmt::format("kernel {}, perf {}", used.kernel_version, used.perf_version) +
+         (used.recorder == "native" ? ", the native recorder" : "");
+}
+
+}  // namespace
+
+std::vector<Job> select(const RunRequest& request, Site& site) {
+  Selection selection = request.selection;
+  selection.ledger |= std::ranges::count(request.judging.required_witnesses, "ledger") > 0;
+  for (const judge::KnownFailure& bug : known_failures(request.judging)) {
+    if (!bug.board.empty() || std::erase(selection.globs, bug.name) == 0) continue;
+    std::ranges::move(results_showing(bug, request), std::back_inserter(selection.globs));
+  }
+  return site.plan(selection);
+}
+
+Planned prepare(const RunRequest& request, Site& site, std::vector<Job> jobs) {
+  report::Shard shard{request.shard_index, request.shard_count};
+  for (Job& job : jobs) {
+    site.prepare(job);
+    job.planned.replay = replay_command(request, site, job);
+    shard.selection.push_back(job.planned.name);
+    shard.software.insert(software_of(described({}, job.planned).used));
+  }
+  if (shard.index == 0) return {std::move(jobs), std::nullopt};
+  return {shard_of(std::move(jobs), shard.index, shard.count), std::move(shard)};
+}
+
+void check_resumable(const report::Run& earlier, const report::Run& now) {
+  const auto refuse = [&](const std::string& cause) {
+    throw BadInput(fmt::format("{}: cannot resume, since {}", earlier.directory.string(), cause));
+  };
+  const auto [was, is] = std::ranges::mismatch(earlier.results, now.results, {},
+                                               &judge::Result::name, &judge::Result::name);
+  if (was != earlier.results.end() || is != now.results.end()) {
+    refuse(fmt::format("that run has another selection: {} where this has {}",
+                       was == earlier.results.end() ? "nothing" : was->name,
+                       is == now.results.end() ? "nothing" : is->name));
+  }
+  for (std::size_t index = 0; index < now.results.size(); ++index) {
+    const judge::Used& then = earlier.results[index].used;
+    if (then.kernel_version.empty()) continue;  // an earlier release did not save it
+    if (software_of(then) == software_of(now.results[index].used)) continue;
+    refuse(fmt::format("that run has {}, and this has {}", software_of(then),
+                       software_of(now.results[index].used)));
+  }
+}
+
+}  // namespace auxrig::runner

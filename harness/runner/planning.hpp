@@ -1,0 +1,22 @@
+// From a request to the jobs of one run, each with its software and its replay command.
+#pragma once
+
+#include "runner/suite.hpp"
+
+namespace auxrig::runner {
+
+struct Planned {
+  std::vector<Job> jobs;
+  std::optional<report::Shard> shard;
+};
+
+// Fetches nothing, so a mistake in the request shows at once.
+std::vector<Job> select(const RunRequest& request, Site& site);
+
+// Fetches and builds what the jobs need.
+Planned prepare(const RunRequest& request, Site& site, std::vector<Job> jobs);
+
+// Throws BadInput unless `now` has the results, the shard and the software of `earlier`.
+void check_resumable(const report::Run& earlier, const report::Run& now);
+
+}  // namespace auxrig::runner

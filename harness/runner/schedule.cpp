@@ -1,0 +1,64 @@
+#include "runner/schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace auxrig::runner {
+namespace {
+
+constexpr double kSecondsPerScenario = 3;
+constexpr double kSecondsPerCpu = 0.25;
+
+double seconds_between(Forecast::Time from, Forecast::Time to) {
+  return std::chrono::duration<double>(to - from).count();
+}
+
+}  // namespace
+
+std::vector<Job> shard_of(std::vector<Job> jobs, unsigned index, unsigned count) {
+  // Dealt like cards, the largest boards first. What is skipped may differ from machine to
+  // machine, so it has no say.
+  std::vector<std::size_t> deck(jobs.size());
+  std::iota(deck.begin(), deck.end(), 0);
+  std::ranges::stable_sort(deck, std::greater{},
+                           [&](std::size_t job) { return jobs[job].planned.machine.cpus.size(); });
+  std::vector<std::size_t> hand;
+  for (std::size_t card = index - 1; card < deck.size(); card += count) hand.push_back(deck[card]);
+  std::ranges::sort(hand);
+  std::vector<Job> shard;
+  for (const std::size_t job : hand) shard.push_back(std::move(jobs[job]));
+  return shard;
+}
+
+double cost_of(const runfolder::Case& planned) {
+  if (!planned.skip.empty()) return 0;
+  return kSecondsPerScenario + kSecondsPerCpu * static_cast<double>(planned.machine.cpus.size());
+}
+
+void Forecast::begin(const runfolder::Case& planned, Time now) {
+  waiting_ -= cost_of(planned);
+  running_[planned.name] = {cost_of(planned), now};
+}
+
+void Forecast::end(const runfolder::Case& planned, Time now) {
+  const Running job = running_.extract(planned.name).mapped();
+  finished_cost_ += job.cost;
+  finished_seconds_ += seconds_between(job.began, now);
+}
+
+void Forecast::tell(report::Tally& tally, Time now) const {
+  for (const auto& [name, job] : running_) tally.running.push_back(name);
+  if (finished_cost_ == 0) return;
+  const double pace = finished_seconds_ / finished_cost_;
+  double all = waiting_ * pace;
+  double longest = 1;
+  for (const auto& [name, job] : running_) {
+    const double left = std::max(0.0, job.cost * pace - seconds_between(job.began, now));
+    all += left;
+    longest = std::max(longest, left);
+  }
+  tally.left = std::chrono::seconds(std::lround(std::max(longest, all / workers_)));
+}
+
+}  // namespace auxrig::runner
