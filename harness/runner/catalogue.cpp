@@ -123,7 +123,8 @@ std::vector<Job> select_jobs(const Selection& selection, std::optional<Board> on
   if (!only && !selection.board.empty()) only = virtual_board(selection.board);
   Catalogue catalogue(std::move(only),
                       {.recorder = selection.recorder.empty() ? "perf" : selection.recorder,
-                       .ledger = selection.ledger});
+                       .ledger = selection.ledger,
+                       .ledger_allowed = selection.ledger_allowed});
   if (selection.globs.empty() || !std::ranges::all_of(selection.globs, is_file)) {
     const fs::path folder =
         selection.scenarios.empty() ? fixtures_dir() / "scenarios" : selection.scenarios;

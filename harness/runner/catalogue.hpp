@@ -19,7 +19,8 @@ struct Selection {
   fs::path scenarios;  // a folder or file, in place of the shipped folder
 
   std::string recorder;  // "perf" or "native"; empty for perf, where the board has one
-  bool ledger = false;
+  bool ledger = false;   // even where the planner would leave it out
+  bool ledger_allowed = true;
 };
 
 struct Board {

@@ -16,6 +16,9 @@ namespace auxrig::runner {
 struct SiteChoice {
   target::KernelChoice kernel;  // on a real board, only its perf may be chosen
 
+  bool parallel_cpus = false;  // see VirtualBoard::Options for these two
+  bool gdb = false;
+
   bool local = false;
   std::string ssh;         // a destination, as ssh takes it
   std::string board_name;  // in result names; by default the profile's, or else the host's name
@@ -57,6 +60,9 @@ class Site {
   virtual survey::Survey survey(const Board& board) = 0;
 
   [[nodiscard]] virtual bool has_perf() = 0;
+
+  // The files of the kernel's source that the user changed.
+  [[nodiscard]] virtual std::vector<std::string> touched() { return {}; }
 
   // Whether several threads may call run() at once. No other method may be called so.
   [[nodiscard]] virtual bool concurrent() const = 0;

@@ -42,9 +42,12 @@ void attempt(const VirtualRun& run, const runfolder::Folder& folder, runfolder::
   const runfolder::Case planned = folder.read_case();
   const std::optional<Command>& host_perf = run.kernel.perf.host;
   {
-    target::VirtualBoard board(
-        run.spec, run.kernel,
-        {.output = folder.path(), .truth = board::Truth::kUser, .progress = run.progress});
+    target::VirtualBoard board(run.spec, run.kernel,
+                               {.output = folder.path(),
+                                .truth = board::Truth::kUser,
+                                .progress = run.progress,
+                                .parallel_cpus = run.choice.parallel_cpus,
+                                .gdb = run.choice.gdb});
     record(run, board, folder, guest);
     if (!host_perf && run.choice.decode_with_perf)
       run_perf_script(board_decoder(board, guest, run.timeout), folder, planned, ending);

@@ -62,10 +62,13 @@ class VirtualSite : public Site {
   }
 
   [[nodiscard]] bool has_perf() override { return true; }
-  [[nodiscard]] bool concurrent() const override { return true; }
+  [[nodiscard]] std::vector<std::string> touched() override { return kernel().touched; }
+  [[nodiscard]] bool concurrent() const override { return !choice_.gdb; }
 
   [[nodiscard]] std::vector<std::string> flags() const override {
-    return choice_.kernel.arguments();
+    std::vector<std::string> argv = choice_.kernel.arguments();
+    if (choice_.parallel_cpus) argv.emplace_back("--parallel-cpus");
+    return argv;
   }
 
  private:
