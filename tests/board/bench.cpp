@@ -37,6 +37,12 @@ bool FakeHost::write_memory(std::uint64_t physical, Bytes bytes) {
   return true;
 }
 
+bool FakeHost::read_memory(std::uint64_t physical, std::span<std::uint8_t> bytes) {
+  if (physical < kRamBase || physical + bytes.size() > kRamBase + kRamSize) return false;
+  std::copy_n(&ram[physical - kRamBase], bytes.size(), bytes.begin());
+  return true;
+}
+
 std::optional<std::uint64_t> FakeHost::translate(Cpu /*cpu*/, std::uint64_t address) {
   if (address - kRamAlias >= kRamSize) return std::nullopt;
   return address - kRamAlias + kRamBase;
@@ -95,6 +101,23 @@ Buffer Bench::stop_etr(std::string_view etr) {
   return trace;
 }
 
+void Bench::start_etf(std::string_view etf, std::uint32_t mode) {
+  unlock(etf);
+  write(etf, tmc::kMode, mode);
+  write(etf, tmc::kFfcr, tmc::kFfcrEnFt);
+  write(etf, tmc::kCtl, tmc::kCtlTraceCaptEn);
+}
+
+Buffer Bench::stop_etf(std::string_view etf) {
+  write(etf, tmc::kFfcr, tmc::kFfcrEnFt | tmc::kFfcrStopOnFl | tmc::kFfcrFlushMan);
+  Buffer trace;
+  for (std::uint32_t word = 0; (word = read(etf, tmc::kRrd)) != tmc::kRrdEmpty;) {
+    for (unsigned shift = 0; shift < 32; shift += 8) trace.push_back(word >> shift);
+  }
+  write(etf, tmc::kCtl, 0);
+  return trace;
+}
+
 void Bench::start_trbe(Cpu cpu, std::uint64_t size, std::uint32_t mode) {
   board.write_system_register(cpu, trb::kSr, 0);
   board.write_system_register(cpu, trb::kBaser, kRamAlias);
@@ -115,17 +138,39 @@ void Bench::start_unit(Cpu cpu, const UnitSetup& setup) {
   write(unit, trc::kOsLar, 0);
   write(unit, trc::kConfigr, setup.config);
   write(unit, trc::kTraceIdr, setup.trace_id);
+  write(unit, trc::kCcCtlr, trc::kLeastCycleThreshold);
   write(unit, trc::kSyncPr, setup.sync_period_log2);
   write(unit, trc::kViCtlr,
-        trc::kEventAlways | trc::kViCtlrSsStatus |
+        trc::kEventAlways | (setup.started ? trc::kViCtlrSsStatus : 0) |
             trc::kViCtlrExLevelNs.holding(setup.excluded_levels));
-  if (board.core(cpu).has_system_register(kTrfcrEl1)) {
-    board.write_system_register(cpu, kTrfcrEl1, kTrfcrTraceEnables.mask());
+  if (const std::uint32_t trfcr = spec.kernel_level == 2 ? kTrfcrEl2 : kTrfcrEl1;
+      board.core(cpu).has_system_register(trfcr)) {
+    board.write_system_register(cpu, trfcr, kTrfcrTraceEnables.mask() | kTrfcrEl2Cx);
   }
   write(unit, trc::kPrgCtlr, trc::kPrgCtlrEn);
 }
 
 void Bench::stop_unit(Cpu cpu) { write(unit_of(cpu), trc::kPrgCtlr, 0); }
+
+void Bench::set_comparator(Cpu cpu, std::uint32_t n, std::uint64_t address,
+                           std::uint32_t excluded_levels) {
+  const std::string unit = unit_of(cpu);
+  const std::uint32_t offset = trc::kAcVr0 + n * trc::kComparatorBytes;
+  unlock(unit);
+  write(unit, trc::kAcAtr0 + n * trc::kComparatorBytes,
+        trc::kAcAtrExLevelNs.holding(excluded_levels));
+  if (spec.cpu(cpu).unit == Unit::kEte) {
+    return board.write_system_register(cpu, trace_system_register(offset), address);
+  }
+  write(unit, offset, address);
+  write(unit, offset + kRegisterBytes, address >> 32);
+}
+
+void Bench::inject(Cpu cpu, Injection injection) {
+  board.write_system_register(
+      Cpu{0}, kInjectionRegister,
+      kInjectionCpu.holding(number(cpu)) | static_cast<std::uint32_t>(injection));
+}
 
 std::string Bench::unit_of(Cpu cpu) const {
   return fmt::format("{}{}", spec.cpu(cpu).unit == Unit::kEte ? "ete" : "etm", number(cpu));

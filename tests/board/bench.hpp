@@ -27,6 +27,7 @@ class FakeHost : public Host {
   std::uint64_t counter(Cpu /*cpu*/) override { return time; }
   void set_ppi(Cpu cpu, std::uint32_t ppi, bool level) override;
   bool write_memory(std::uint64_t physical, Bytes bytes) override;
+  bool read_memory(std::uint64_t physical, std::span<std::uint8_t> bytes) override;
   std::optional<std::uint64_t> translate(Cpu cpu, std::uint64_t address) override;
 
   Buffer ram = Buffer(kRamSize);
@@ -40,6 +41,7 @@ struct UnitSetup {
   std::uint32_t config = trc::kConfigrCid | trc::kConfigrTs;
   std::uint32_t excluded_levels = 0;
   std::uint32_t sync_period_log2 = 8;
+  bool started = true;  // as the start and stop points find it
 };
 
 class Bench {
@@ -57,10 +59,15 @@ class Bench {
   void start_etr(std::string_view etr, std::uint64_t base = kRamBase,
                  std::uint32_t size = kRamSize);
   Buffer stop_etr(std::string_view etr);  // what it holds, oldest first
+  void start_etf(std::string_view etf, std::uint32_t mode);
+  Buffer stop_etf(std::string_view etf);  // what it gives through RRD
   void start_trbe(Cpu cpu, std::uint64_t size = kRamSize, std::uint32_t mode = trb::kFmFill);
   Buffer stop_trbe(Cpu cpu);  // from the base to the pointer
   void start_unit(Cpu cpu, const UnitSetup& setup = {});
   void stop_unit(Cpu cpu);
+  void set_comparator(Cpu cpu, std::uint32_t n, std::uint64_t address,
+                      std::uint32_t excluded_levels = 0);
+  void inject(Cpu cpu, Injection injection);
   [[nodiscard]] std::string unit_of(Cpu cpu) const;
 
   // Runs a loop of indirect branches, which gives a few bytes of trace for each.

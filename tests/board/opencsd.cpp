@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <opencsd/c_api/opencsd_c_api.h>
 
+#include <algorithm>
+
 namespace auxrig::board {
 namespace {
 
@@ -22,6 +24,7 @@ ocsd_datapath_resp_t on_element(const void* context, ocsd_trc_index_t /*index*/,
     case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
       stream.level = element->context.exception_level;
       if (element->context.ctxt_id_valid) stream.context_id = element->context.context_id;
+      if (element->context.vmid_valid) stream.context_id = element->context.vmid;
       break;
     case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
       for (std::uint64_t at = element->st_addr; at < element->en_addr; at += kOpcodeBytes) {
@@ -34,6 +37,13 @@ ocsd_datapath_resp_t on_element(const void* context, ocsd_trc_index_t /*index*/,
       break;
     case OCSD_GEN_TRC_ELEM_TIMESTAMP:
       stream.decoded.timestamps.push_back(element->timestamp);
+      break;
+    case OCSD_GEN_TRC_ELEM_CYCLE_COUNT:
+      stream.decoded.cycles += element->cycle_count;
+      break;
+    case OCSD_GEN_TRC_ELEM_TRACE_ON:
+      stream.decoded.restarts.push_back(steps.size());
+      stream.decoded.overflows += element->trace_on_reason == TRACE_ON_OVERFLOW;
       break;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
       ADD_FAILURE() << "the trace leads outside the program, to " << std::hex << element->st_addr;
@@ -74,6 +84,24 @@ std::uint8_t add_decoder(dcd_tree_handle_t tree, Bench& bench, Cpu cpu) {
 }
 
 }  // namespace
+
+testing::AssertionResult same_steps(const std::vector<Step>& found,
+                                    const std::vector<Step>& expected) {
+  if (expected.empty()) return testing::AssertionFailure() << "nothing ran";
+  const auto [ours, theirs] = std::ranges::mismatch(found, expected);
+  if (ours == found.end() && theirs == expected.end()) return testing::AssertionSuccess();
+  auto failure = testing::AssertionFailure();
+  failure << "after " << ours - found.begin() << " of " << expected.size() << " steps";
+  if (ours != found.end()) failure << ", found " << *ours;
+  if (theirs != expected.end()) failure << ", expected " << *theirs;
+  return failure;
+}
+
+testing::AssertionResult ends_with(std::vector<Step> whole, const std::vector<Step>& part) {
+  if (part.size() >= whole.size()) return testing::AssertionFailure() << "nothing was lost";
+  whole.erase(whole.begin(), whole.end() - std::ssize(part));
+  return same_steps(part, whole);
+}
 
 std::map<Cpu, Decoded> decode_with_opencsd(Bench& bench, const CpuSet& cpus, const Buffer& trace,
                                            const Program& program) {

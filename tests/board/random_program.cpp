@@ -114,19 +114,21 @@ void Walker::run_block() {
   for (; index_ < last; ++index_) {
     if (chance(1)) return take(AUXRIG_VECTOR_SYNC, kDataAbortClass, ExceptionType::kDataFault);
     if ((resumes_ = chance(2))) return;
-    steps_.push_back({address(), region_->level, context_id_});
+    steps_.push_back({address(), level(), context_id_});
   }
-  steps_.push_back({address(), region_->level, context_id_});
+  steps_.push_back({address(), level(), context_id_});
   ++index_;
   finish(region_->ops[last], last);
 }
 
 void Walker::finish(Op op, std::size_t last) {
   after_waypoint_ = op != Op::kNop && op != Op::kSvc;
+  const bool calls = is_call(region_->opcodes[last]);
+  if (calls && index_ < kRegionInstructions) callers_.emplace_back(region_, index_);
   if (op == Op::kDirect || (op == Op::kConditional && chance(taken_percent_))) {
     index_ = region_->targets[last];
   }
-  if (op == Op::kIndirect) jump_to_level(region_->level);
+  if (op == Op::kIndirect && (calls || !try_to_return())) jump_to_level(region_->level);
   if (op == Op::kEret) jump_to_level(chance(80) ? 0 : 1);
   if (op == Op::kIsb && region_->level == 1) context_id_ = random_();
   if (op == Op::kSvc) take(AUXRIG_VECTOR_SYNC, kSvcClass, ExceptionType::kCall);
@@ -134,7 +136,7 @@ void Walker::finish(Op op, std::size_t last) {
 
 void Walker::take(AuxrigVector vector, std::uint32_t exception_class, ExceptionType type) {
   core_.take_exception({address(), Field{31, 26}.holding(exception_class), vector}, context());
-  steps_.push_back({address(), region_->level, context_id_, type});
+  steps_.push_back({address(), level(), context_id_, type});
   traceable_ = steps_.size();
   after_waypoint_ = false;
   jump_to_level(1);
@@ -145,6 +147,20 @@ void Walker::jump_to_level(std::uint32_t level) {
     region_ = &program_.regions[random_() % program_.regions.size()];
   } while (region_->level != level);
   index_ = random_() % (chance(50) ? 2 : kRegionInstructions);  // often a recent address
+}
+
+bool Walker::try_to_return() {
+  if (callers_.empty() || callers_.back().first->level != region_->level || chance(20))
+    return false;
+  std::tie(region_, index_) = callers_.back();
+  callers_.pop_back();
+  return true;
+}
+
+// A kernel at EL2 keeps the PID in CONTEXTIDR_EL2.
+AuxrigContext Walker::context() const {
+  if (bench_.spec.kernel_level == 2) return {level(), 0, context_id_};
+  return {level(), context_id_};
 }
 
 void Walker::arrive() {

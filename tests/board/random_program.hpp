@@ -53,10 +53,12 @@ class Walker {
   void finish(Program::Op op, std::size_t last);
   void take(AuxrigVector vector, std::uint32_t exception_class, ExceptionType type);
   void jump_to_level(std::uint32_t level);
+  bool try_to_return();
   void arrive();
   bool chance(int percent) { return static_cast<int>(random_() % 100) < percent; }
   [[nodiscard]] std::uint64_t address() const { return region_->base + index_ * kOpcodeBytes; }
-  [[nodiscard]] AuxrigContext context() const { return {region_->level, context_id_}; }
+  [[nodiscard]] std::uint32_t level() const { return region_->level * bench_.spec.kernel_level; }
+  [[nodiscard]] AuxrigContext context() const;
 
   const Program& program_;
   Bench& bench_;
@@ -67,6 +69,7 @@ class Walker {
   const Program::Region* region_ = nullptr;
   std::size_t index_ = 0;
   std::uint32_t context_id_ = 1;
+  std::vector<std::pair<const Program::Region*, std::size_t>> callers_;
   bool resumes_ = false;
   bool after_waypoint_ = false;
 

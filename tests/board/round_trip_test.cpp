@@ -14,24 +14,6 @@ constexpr unsigned kSeeds = 12;
 constexpr int kBlocks = 3000;
 constexpr Cpu kCpu{0};
 
-testing::AssertionResult same_steps(const std::vector<Step>& found,
-                                    const std::vector<Step>& expected) {
-  if (expected.empty()) return testing::AssertionFailure() << "nothing ran";
-  const auto [ours, theirs] = std::ranges::mismatch(found, expected);
-  if (ours == found.end() && theirs == expected.end()) return testing::AssertionSuccess();
-  auto failure = testing::AssertionFailure();
-  failure << "after " << ours - found.begin() << " of " << expected.size() << " steps";
-  if (ours != found.end()) failure << ", found " << *ours;
-  if (theirs != expected.end()) failure << ", expected " << *theirs;
-  return failure;
-}
-
-testing::AssertionResult ends_with(std::vector<Step> whole, const std::vector<Step>& part) {
-  if (part.size() >= whole.size()) return testing::AssertionFailure() << "nothing was lost";
-  whole.erase(whole.begin(), whole.end() - std::ssize(part));
-  return same_steps(part, whole);
-}
-
 class RoundTrip : public testing::TestWithParam<std::string> {
  protected:
   static std::string board(const std::string& clusters) {

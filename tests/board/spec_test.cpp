@@ -27,7 +27,7 @@ TEST(Spec, EveryShippedBoardHasTheCpusInItsName) {
   for (const fs::path& file : fs::directory_iterator(kBoards)) {
     if (fs::is_directory(file)) continue;
     const Spec spec = load_spec(file);
-    EXPECT_EQ(std::stoul(spec.name.substr(spec.name.find('-') + 1)), spec.cpus.size()) << file;
+    EXPECT_THAT(spec.name + "-", HasSubstr("-" + std::to_string(spec.cpus.size()) + "-"));
     EXPECT_NE(spec.about, "") << file;
     ++boards;
   }
@@ -50,10 +50,24 @@ TEST(Spec, DescribesAMixedBoard) {
   EXPECT_EQ(spec.cpu(Cpu{3}).sink, "trbe3");
 }
 
-TEST(Spec, OnlyPartialTrbeTaintsTheKernel) {
+TEST(Spec, OnlyCpusThatDifferTaintTheKernel) {
+  EXPECT_EQ(load_spec(kBoards / "etr-4-trf.toml").expected_taint, "S");
   EXPECT_EQ(load_spec(kBoards / "mixed-4.toml").expected_taint, "S");
   EXPECT_EQ(load_spec(kBoards / "trbe-4.toml").expected_taint, "");
   EXPECT_EQ(load_spec(kBoards / "etr-4-units.toml").expected_taint, "");
+}
+
+TEST(Spec, PutsFunnelsWhereTraceMerges) {
+  const Spec spec = load_spec(kBoards / "soc-4.toml");
+  std::vector<std::string> path;
+  for (const Device* device :
+       path_between(spec, trace_unit_of(spec, Cpu{2}), *spec.find_device("etr1"))) {
+    path.push_back(device->name);
+  }
+  EXPECT_THAT(path, testing::ElementsAre("funnel1", "etf1", "funnel2", "replicator0", "etr1"));
+  std::vector<std::string> sinks;
+  for (const Device* sink : sinks_of(spec, Cpu{2})) sinks.push_back(sink->name);
+  EXPECT_THAT(sinks, testing::ElementsAre("etf1", "etr0", "etr1"));
 }
 
 TEST(Spec, KnowsItsDevicesInSysfs) {
@@ -85,6 +99,7 @@ TEST(Spec, TheLargestBoardGivesEachSourceAPortOfItsOwn) {
 
 TEST(Spec, SaysWhereAndWhyAFileIsWrong) {
   const std::string etm = cluster("0-1", "etm4", "etr0");
+  const std::string etf = cluster("0", "etm4", "etf0") + "[[etf]]\nname = 'etf0'\n";
   const std::tuple<std::string, std::string, std::string> cases[] = {
       {etm + "timestamp = false", ":5", "did you mean 'timestamps'"},
       {etm + cluster("1-2", "ete", "trbe"), ":6", "CPU 1 is already in a cluster"},
@@ -97,6 +112,21 @@ TEST(Spec, SaysWhereAndWhyAFileIsWrong) {
       {cluster("0", "ete", "trbe") + "timestamps = false", ":5", "every ETE has timestamps"},
       {etm + "[[fault]]\ndevice = 'etm9'\nkind = 'wrong-id'", ":6", "no device 'etm9'"},
       {etm + "[[fault]]\ndevice = 'etm1'\nkind = 'on-fire'", ":7", "wrong-id"},
+      {etm + "[[fault]]\ndevice = 'etm1'\nkind = 'never-ready'", ":6", "needs an ETF or ETR"},
+      {etm + "[[fault]]\ndevice = 'etm1'\nkind = 'swapped-cpus'", ":5", "'with'"},
+      {etm + "[[fault]]\ndevice = 'etm1'\nkind = 'swapped-cpus'\nwith = 'etm1'", ":8", "already"},
+      {etm + "[[fault]]\ndevice = 'etm1'\nkind = 'claimed'\nwith = 'etm0'", ":8", "only a swap"},
+      {etm + "[[etf]]\nname = 'etf0'", ":6", "no cluster's trace reaches etf0"},
+      {etm + "[[etf]]\nname = 'etr0'", ":6", "must be 'etf0' to 'etf63'"},
+      {etf + "kib = 48", ":7", "power of two"},
+      {etf + "output = 'etf0'", ":7", "go round: etf0, etf0"},
+      {etf + "output = 'replicator0'", ":7", "needs a [[replicator]] table"},
+      {etf + "[[etf]]\nname = 'etf0'", ":8", "already has a table"},
+      {cluster("0", "etm4", "replicator0") +
+           "[[replicator]]\nname = 'replicator0'\noutputs = 'etr0'",
+       ":7", "two outputs"},
+      {cluster("0", "ete", "trbe") + "trf = false", ":5", "every ETE has trf"},
+      {"kernel_el = 3\n" + etm, ":1", "2"},
       {"memory_mib = 1\n" + etm, ":1", "256"},
       {"cluster = []", ":1", "at least one cluster"},
   };

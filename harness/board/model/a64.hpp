@@ -40,6 +40,13 @@ constexpr Waypoint waypoint_of(std::uint32_t opcode) {
   return Waypoint::kNone;
 }
 
+// BL and BLR.
+constexpr bool is_call(std::uint32_t opcode) {
+  return (opcode & 0xfc00'0000) == 0x9400'0000 || (opcode & 0xffff'fc1f) == 0xd63f'0000;
+}
+
+constexpr std::uint32_t kWaitForInterrupt = 0xd503'207f;
+
 ExceptionType type_of(const AuxrigException& exception);
 
 // Whether an instruction raised it in place of running. Any other exception comes between two

@@ -9,9 +9,9 @@
 namespace auxrig::board {
 namespace {
 
-template <typename T>
-T* find(std::map<Cpu, T>& devices, Cpu cpu) {
-  const auto device = devices.find(cpu);
+template <typename Key, typename T>
+T* find(std::map<Key, T>& devices, const Key& key) {
+  const auto device = devices.find(key);
   return device == devices.end() ? nullptr : &device->second;
 }
 
@@ -20,65 +20,63 @@ std::uint32_t offset_of(std::uint64_t address) { return address % kDeviceSize; }
 }  // namespace
 
 Board::Board(const Spec& spec, Host& host, const fs::path& output_folder, Truth truth)
-    : journal_(output_folder / kBoardLogName),
+    : spec_(spec),
+      journal_(output_folder / kBoardLogName),
       truth_(output_folder / kTruthLogName, truth, spec.cpus.size()),
       peripherals_(make_peripherals(spec, {host, journal_, output_folder})) {
   // Sinks first, so that each device finds the one that it feeds.
   std::for_each(spec.devices.rbegin(), spec.devices.rend(),
-                [&](const Device& device) { add(spec, device, host); });
+                [&](const Device& device) { add(device, host); });
   for (std::uint32_t n = 0; n < spec.cpus.size(); ++n) {
     cores_.emplace_back(spec, Cpu{n}, find(units_, Cpu{n}), find(trbes_, Cpu{n}), host, truth_,
                         peripherals_);
   }
 }
 
-void Board::add(const Spec& spec, const Device& device, Host& host) {
+template <typename Model>
+void Board::wire(const Device& device, Model& model) {
+  if constexpr (std::is_base_of_v<Upstream, Model>) {
+    for (const Connection& output : device.outputs) input_of(output).connect(model);
+  }
+  if (device.address) mappings_[*device.address] = {&model, device.cpu};
+}
+
+void Board::add(const Device& device, Host& host) {
   const auto emplace = [](auto& devices, const auto& key, auto&&... arguments) -> auto& {
     return devices.try_emplace(key, arguments...).first->second;
   };
-  Component* component = nullptr;
+  const auto output = [&](std::size_t n) -> Downstream& { return input_of(device.outputs.at(n)); };
   switch (device.kind) {
     case DeviceKind::kTrbe:
       emplace(trbes_, device.cpu.value(), device, journal_, host);
-      break;
-    case DeviceKind::kEtf:
-    case DeviceKind::kReplicator:
-      throw std::logic_error(device.name + " has no model");
+      return;
     case DeviceKind::kEtr:
-      component = &emplace(etrs_, device.name, device, journal_, host);
-      break;
-    case DeviceKind::kFunnel: {
-      Funnel& funnel = emplace(funnels_, device.name, device, journal_, output_of(device));
-      connect(device.outputs.at(0), funnel);
-      component = &funnel;
-      break;
-    }
+      return wire(device, emplace(etrs_, device.name, device, journal_, host));
+    case DeviceKind::kEtf:
+      return wire(device, emplace(etfs_, device.name, device, journal_,
+                                  device.outputs.empty() ? nullptr : &output(0)));
+    case DeviceKind::kReplicator:
+      return wire(device,
+                  emplace(replicators_, device.name, device, journal_, output(0), output(1)));
+    case DeviceKind::kFunnel:
+      return wire(device, emplace(funnels_, device.name, device, journal_, output(0)));
     case DeviceKind::kEtm4:
     case DeviceKind::kEte: {
       const Cpu cpu = device.cpu.value();
-      TraceUnit& unit = emplace(units_, cpu, spec, device, journal_, host, output_of(device));
-      if (!device.outputs.empty()) {
-        connect(device.outputs[0], unit);
-      } else {
-        trbes_.at(cpu).connect(unit);
-      }
-      component = &unit;
-      break;
+      Trbe* trbe = find(trbes_, cpu);
+      TraceUnit& unit =
+          emplace(units_, cpu, spec_, device, journal_, host, trbe ? *trbe : output(0));
+      if (trbe) trbe->connect(unit);
+      return wire(device, unit);
     }
   }
-  if (device.address) mappings_[*device.address] = {component, device.cpu};
 }
 
-Downstream& Board::output_of(const Device& device) {
-  if (device.outputs.empty()) return trbes_.at(device.cpu.value());
-  const auto& [name, port] = device.outputs[0];
-  if (etrs_.contains(name)) return etrs_.at(name);
-  return funnels_.at(name).input(port);
-}
-
-void Board::connect(const Connection& to, Upstream& source) {
-  if (etrs_.contains(to.device)) return etrs_.at(to.device).connect(source);
-  funnels_.at(to.device).connect(to.port, source);
+Downstream& Board::input_of(const Connection& to) {
+  if (Etr* etr = find(etrs_, to.device)) return *etr;
+  if (Etf* etf = find(etfs_, to.device)) return *etf;
+  if (Replicator* replicator = find(replicators_, to.device)) return *replicator;
+  return funnels_.at(to.device).input(to.port);
 }
 
 Peripheral* Board::peripheral_at(std::uint64_t address) const {
@@ -88,7 +86,7 @@ Peripheral* Board::peripheral_at(std::uint64_t address) const {
   return nullptr;
 }
 
-std::uint32_t Board::read_register(std::uint64_t address) const {
+std::uint32_t Board::read_register(std::uint64_t address) {
   if (Peripheral* peripheral = peripheral_at(address)) return peripheral->read_register(address);
   const auto mapping = mappings_.find(address - offset_of(address));
   return mapping == mappings_.end() ? 0 : mapping->second.component->read(offset_of(address));
@@ -120,6 +118,25 @@ void Board::write_system_register(Cpu cpu, std::uint32_t name, std::uint64_t val
 void Board::inject(Cpu cpu, Injection injection) {
   if (number(cpu) >= cores_.size()) return;
   for (const auto& peripheral : peripherals_) peripheral->inject(cpu, injection);
+  Etr* etr = find(etrs_, likeliest_sink(cpu, DeviceKind::kEtr));
+  Etf* etf = find(etfs_, likeliest_sink(cpu, DeviceKind::kEtf));
+  Trbe* trbe = find(trbes_, cpu);
+  TraceUnit* unit = find(units_, cpu);
+  if (injection == Injection::kEtrMemoryError && etr) etr->fail_next_write();
+  if (injection == Injection::kFlushTimeout && etr) etr->hang_next_flush();
+  if (injection == Injection::kFlushTimeout && !etr && etf) etf->hang_next_flush();
+  if (injection == Injection::kTrbeSpuriousInterrupt && trbe) trbe->interrupt_at_next_write();
+  if (injection == Injection::kTrbeFatalInterrupt && trbe) trbe->abort_next_write();
+  if (injection == Injection::kEtmOverflow && unit) unit->overflow_soon();
+}
+
+// The sink of that kind which is taking the CPU's trace or, if no sink is, the nearest.
+std::string Board::likeliest_sink(Cpu cpu, DeviceKind kind) const {
+  const SinkNames open = is_enabled(cpu) ? units_.at(cpu).open_sinks() : SinkNames{};
+  for (const Device* sink : sinks_of(spec_, cpu)) {
+    if (sink->kind == kind && (open.empty() || open.contains(sink->name))) return sink->name;
+  }
+  return {};
 }
 
 void Board::flush_logs() {
@@ -134,12 +151,18 @@ void Board::after_write(Cpu cpu, bool was_enabled) {
   if (was_enabled || !is_enabled(cpu)) return;
 
   const TraceUnit& unit = units_.at(cpu);
-  const std::string_view sink = unit.open_sink();
-  journal_.enabled(cpu, unit.written_trace_id(), sink);
-  if (sink.empty()) return;
-  for (const auto& [other_cpu, other] : units_) {
-    if (other_cpu != cpu && other.enabled() && other.trace_id() == unit.trace_id() &&
-        other.open_sink() == sink) {
+  const SinkNames sinks = unit.open_sinks();
+  if (sinks.empty()) journal_.enabled(cpu, unit.written_trace_id(), "");
+  for (const std::string_view sink : sinks) {
+    journal_.enabled(cpu, unit.written_trace_id(), sink);
+    check_id_is_unique(unit, sink);
+  }
+}
+
+void Board::check_id_is_unique(const TraceUnit& unit, std::string_view sink) {
+  for (const auto& [cpu, other] : units_) {
+    if (&other != &unit && other.enabled() && other.trace_id() == unit.trace_id() &&
+        other.open_sinks().contains(sink)) {
       journal_.broken(unit.name(), rule::kDuplicateTraceId,
                       fmt::format("enabled with trace ID {:#04x}, which {} is using on {}",
                                   static_cast<unsigned>(unit.trace_id()), other.name(), sink));

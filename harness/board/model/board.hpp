@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "board/model/core.hpp"
+#include "board/model/etf.hpp"
 #include "board/model/etr.hpp"
 #include "board/model/funnel.hpp"
+#include "board/model/replicator.hpp"
 
 namespace auxrig::board {
 
@@ -17,14 +19,14 @@ class Board {
   Board(const Spec& spec, Host& host, const fs::path& output_folder, Truth truth);
 
   // An address with no device reads as zero and ignores writes.
-  [[nodiscard]] std::uint32_t read_register(std::uint64_t address) const;
+  [[nodiscard]] std::uint32_t read_register(std::uint64_t address);
   void write_register(std::uint64_t address, std::uint32_t value);
   void write_system_register(Cpu cpu, std::uint32_t name, std::uint64_t value);
 
   [[nodiscard]] Core& core(Cpu cpu) { return cores_[number(cpu)]; }
-
   [[nodiscard]] const Peripherals& peripherals() const { return peripherals_; }
 
+  // Does nothing if the CPU's path has no device that the fault fits.
   void inject(Cpu cpu, Injection injection);
   void flush_logs();
 
@@ -34,17 +36,23 @@ class Board {
     std::optional<Cpu> cpu;  // of a trace unit
   };
 
-  void add(const Spec& spec, const Device& device, Host& host);
-  Downstream& output_of(const Device& device);
-  void connect(const Connection& to, Upstream& source);
+  void add(const Device& device, Host& host);
+  template <typename Model>
+  void wire(const Device& device, Model& model);
+  Downstream& input_of(const Connection& to);
   [[nodiscard]] Peripheral* peripheral_at(std::uint64_t address) const;
+  [[nodiscard]] std::string likeliest_sink(Cpu cpu, DeviceKind kind) const;
   [[nodiscard]] bool is_enabled(Cpu cpu) const;
   void after_write(Cpu cpu, bool was_enabled);
+  void check_id_is_unique(const TraceUnit& unit, std::string_view sink);
 
+  Spec spec_;
   Journal journal_;
   TruthWriter truth_;
   Peripherals peripherals_;
   std::map<std::string, Etr> etrs_;
+  std::map<std::string, Etf> etfs_;
+  std::map<std::string, Replicator> replicators_;
   std::map<std::string, Funnel> funnels_;
   std::map<Cpu, Trbe> trbes_;
   std::map<Cpu, TraceUnit> units_;

@@ -23,9 +23,13 @@ std::uint32_t id_byte(std::uint32_t id, std::uint32_t offset_from_first) {
 }  // namespace
 
 Component::Component(const Device& device, Features features, Journal& journal)
-    : name_(device.name), identity_(identity_of(device)), features_(features), journal_(journal) {}
+    : name_(device.name),
+      identity_(identity_of(device)),
+      features_(features),
+      journal_(journal),
+      claim_tags_(device.fault == Fault::kClaimed ? cs::kClaimedByDebugger : 0) {}
 
-std::uint32_t Component::read(std::uint32_t offset) const {
+std::uint32_t Component::read(std::uint32_t offset) {
   if (offset < cs::kFirst) return read_own(offset);
   if (offset >= cs::kCidr0) return id_byte(kCoreSightClass, offset - cs::kCidr0);
   if (offset >= cs::kPidr0) return id_byte(identity_.peripheral, offset - cs::kPidr0);
@@ -67,6 +71,11 @@ void Component::write_past_lock(std::uint32_t offset, std::uint32_t value) {
   if (offset < cs::kFirst) write_own(offset, value);
   if (offset == cs::kClaimSet) claim_tags_ |= value & kClaimTags;
   if (offset == cs::kClaimClr) claim_tags_ &= ~value;
+}
+
+void Component::reset_management_registers() {
+  claim_tags_ = 0;
+  locked_ = true;
 }
 
 void Component::report(std::string_view rule, std::string_view text) const {

@@ -16,6 +16,7 @@ namespace cs {
 constexpr std::uint32_t kFirst = 0xf00;
 constexpr std::uint32_t kClaimSet = 0xfa0;
 constexpr std::uint32_t kClaimClr = 0xfa4;
+constexpr std::uint32_t kClaimedByDebugger = 1;
 constexpr std::uint32_t kLar = 0xfb0;
 constexpr std::uint32_t kLsr = 0xfb4;
 constexpr std::uint32_t kAuthStatus = 0xfb8;
@@ -45,7 +46,7 @@ class Component {
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  [[nodiscard]] std::uint32_t read(std::uint32_t offset) const;
+  [[nodiscard]] std::uint32_t read(std::uint32_t offset);
   void write(std::uint32_t offset, std::uint32_t value);
 
   // As a system register instruction does, which the software lock does not stop.
@@ -54,10 +55,11 @@ class Component {
  protected:
   void report(std::string_view rule, std::string_view text) const;
   void report_write_while_enabled(std::uint32_t offset) const;
+  void reset_management_registers();
 
  private:
   // The component's own registers, below cs::kFirst.
-  [[nodiscard]] virtual std::uint32_t read_own(std::uint32_t offset) const = 0;
+  [[nodiscard]] virtual std::uint32_t read_own(std::uint32_t offset) = 0;
   virtual void write_own(std::uint32_t offset, std::uint32_t value) = 0;
 
   // Whether drivers are known to write this while locked, and to do no harm by it.
@@ -67,7 +69,7 @@ class Component {
   Identity identity_;
   Features features_;
   Journal& journal_;
-  std::uint32_t claim_tags_ = 0;
+  std::uint32_t claim_tags_;
   bool locked_ = true;
 };
 

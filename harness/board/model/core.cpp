@@ -9,22 +9,30 @@
 namespace auxrig::board {
 namespace {
 
-// The trace unit's system registers, and their offsets. There are no comparators, but Linux
-// writes two of their control registers regardless.
+// The trace unit's system registers, and their offsets. There are no context comparators, but
+// Linux writes two of their control registers regardless.
 const std::map<std::uint32_t, std::uint32_t>& trace_offsets() {
   static const auto offsets = [] {
     std::map<std::uint32_t, std::uint32_t> by_name;
-    for (std::uint32_t offset = 0; offset < trc::kFirstComparator; offset += kRegisterBytes) {
+    for (std::uint32_t offset = 0; offset < trc::kAcVr0; offset += kRegisterBytes) {
       by_name[trace_system_register(offset)] = offset;
     }
     for (const std::uint32_t offset : {trc::kCidCCtlr0, trc::kVmidCCtlr0, cs::kClaimSet,
                                        cs::kClaimClr, cs::kAuthStatus, cs::kDevArch, cs::kDevId}) {
       by_name[trace_system_register(offset)] = offset;
     }
+    for (std::uint32_t n = 0; n < trc::kAddressComparators; ++n) {
+      for (const std::uint32_t first : {trc::kAcVr0, trc::kAcAtr0}) {
+        const std::uint32_t offset = first + n * trc::kComparatorBytes;
+        by_name[trace_system_register(offset)] = offset;
+      }
+    }
     return by_name;
   }();
   return offsets;
 }
+
+bool is_wide(std::uint32_t offset) { return offset >= trc::kAcVr0 && offset < trc::kCidCCtlr0; }
 
 bool is_trbe_register(std::uint32_t name) { return std::ranges::count(trb::kRegisters, name) > 0; }
 
@@ -32,7 +40,10 @@ bool is_trbe_register(std::uint32_t name) { return std::ranges::count(trb::kRegi
 
 std::vector<std::uint32_t> system_registers(const Spec& spec) {
   std::set<std::uint32_t> names;
-  if (std::ranges::any_of(spec.cpus, &CpuSpec::trf)) names.insert(kTrfcrEl1);
+  if (std::ranges::any_of(spec.cpus, &CpuSpec::trf)) {
+    names.insert(kTrfcrEl1);
+    if (spec.kernel_level == 2) names.insert(kTrfcrEl2);
+  }
   if (has_trace_system_registers(spec)) {
     names.insert(std::begin(trb::kRegisters), std::end(trb::kRegisters));
     for (const auto& [name, offset] : trace_offsets()) names.insert(name);
@@ -51,8 +62,11 @@ Core::Core(const Spec& spec, Cpu cpu, TraceUnit* unit, Trbe* trbe, Host& host, T
       host_(host),
       truth_(truth),
       peripherals_(peripherals),
-      has_trace_registers_(unit && has_trace_system_registers(spec)) {
-  if (spec.cpu(cpu).trf) trfcr_ = 0;
+      has_trace_registers_(unit && has_trace_system_registers(spec)),
+      kernel_level_(spec.kernel_level) {
+  if (!spec.cpu(cpu).trf) return;
+  trfcrs_[kTrfcrEl1] = 0;
+  if (kernel_level_ == 2) trfcrs_[kTrfcrEl2] = 0;
 }
 
 Peripheral* Core::owner_of(std::uint32_t name) const {
@@ -63,8 +77,7 @@ Peripheral* Core::owner_of(std::uint32_t name) const {
 }
 
 bool Core::has_system_register(std::uint32_t name) const {
-  if (name == kInjectionRegister || owner_of(name)) return true;
-  if (name == kTrfcrEl1) return trfcr_.has_value();
+  if (name == kInjectionRegister || owner_of(name) || trfcrs_.contains(name)) return true;
   if (is_trbe_register(name)) return trbe_ != nullptr;
   return has_trace_registers_ && trace_offsets().contains(name);
 }
@@ -72,26 +85,46 @@ bool Core::has_system_register(std::uint32_t name) const {
 std::uint64_t Core::read_system_register(std::uint32_t name) const {
   if (name == kInjectionRegister) return 0;
   if (Peripheral* owner = owner_of(name)) return owner->read_system_register(cpu_, name);
-  if (name == kTrfcrEl1) return trfcr_.value();
+  if (trfcrs_.contains(name)) return trfcrs_.at(name);
   if (is_trbe_register(name)) return trbe_->read(name);
-  return unit_->read(trace_offsets().at(name));
+  const std::uint32_t offset = trace_offsets().at(name);
+  const std::uint64_t high_half = is_wide(offset) ? unit_->read(offset + kRegisterBytes) : 0;
+  return high_half << 32 | unit_->read(offset);
 }
 
 void Core::write_system_register(std::uint32_t name, std::uint64_t value) {
   if (Peripheral* owner = owner_of(name)) {
     owner->write_system_register(cpu_, name, value);
-  } else if (name == kTrfcrEl1) {
-    trfcr_ = value;
+  } else if (trfcrs_.contains(name)) {
+    trfcrs_[name] = value;
   } else if (is_trbe_register(name)) {
     trbe_->write(name, value);
   } else {
-    unit_->write_past_lock(trace_offsets().at(name), static_cast<std::uint32_t>(value));
+    const std::uint32_t offset = trace_offsets().at(name);
+    unit_->write_past_lock(offset, static_cast<std::uint32_t>(value));
+    if (is_wide(offset)) {
+      unit_->write_past_lock(offset + kRegisterBytes, static_cast<std::uint32_t>(value >> 32));
+    }
   }
+}
+
+// Bit n is set unless trace is prohibited at ELn. A kernel at EL2 runs no guests here.
+std::uint32_t Core::allowed_levels() const {
+  const std::uint64_t trfcr = trfcrs_.empty()
+                                  ? kTrfcrTraceEnables.mask()
+                                  : trfcrs_.at(kernel_level_ == 2 ? kTrfcrEl2 : kTrfcrEl1);
+  return (trfcr & kTrfcrUser ? bit(0) : 0) | (trfcr & kTrfcrKernel ? bit(kernel_level_) : 0);
+}
+
+AuxrigContext Core::for_truth(AuxrigContext context) const {
+  if (kernel_level_ == 2) context.context_id = context.context_id_el2;
+  return context;
 }
 
 void Core::apply_controls() {
   const bool enabled = unit_ && unit_->enabled();
-  const std::uint32_t allowed = kTrfcrTraceEnables.of(trfcr_.value_or(kTrfcrTraceEnables.mask()));
+  const std::uint32_t allowed = allowed_levels();
+  hides_vmid_ = trfcrs_.contains(kTrfcrEl2) && !(trfcrs_.at(kTrfcrEl2) & kTrfcrEl2Cx);
   visible_levels_ = enabled ? unit_->visible_levels() & allowed : 0;
 
   const bool observed = enabled && allowed != 0;
@@ -101,7 +134,7 @@ void Core::apply_controls() {
   if (observed) return truth_.start(cpu_);
 
   // The write that led here was the last instruction of its block.
-  if (running_) truth_.executed(cpu_, running_->start, running_->end, running_->context);
+  if (running_) truth_.executed(cpu_, running_->start, running_->end, for_truth(running_->context));
   running_.reset();
   truth_.stop(cpu_);
   if (enabled) unit_->tracer().pause();
@@ -118,21 +151,31 @@ void Core::update_watch() {
 
 void Core::begin_block(const AuxrigBlock& block, AuxrigContext context) {
   for (Peripheral* watcher : watchers_) watcher->begin_block(cpu_, block, context);
-  if (!observed_) return;
+  if (!observed_ || lost_context_in_idle()) return;
+  const std::uint64_t end = block.address + block.instructions * kOpcodeBytes;
   finish_block(block.resumes ? std::optional(block.address) : std::nullopt);
-  arrive(block.address, context);
-  running_ = {block.address, block.address + block.instructions * kOpcodeBytes,
-              waypoint_of(block.last_opcode), context};
+  arrive(block.address, end, context);
+  running_ = {block.address, end, block.last_opcode, context};
 }
 
 void Core::take_exception(const AuxrigException& exception, AuxrigContext context) {
   for (Peripheral* watcher : watchers_) watcher->take_exception(cpu_, exception, context);
-  if (!observed_) return;
+  if (!observed_ || lost_context_in_idle()) return;
   const std::uint64_t address = exception.return_address;
   finish_block(cuts_block_short(exception) ? std::optional(address) : std::nullopt);
-  arrive(address, context);
-  truth_.exception(cpu_, exception, context);
+  arrive(address, address + kOpcodeBytes, context);
+  truth_.exception(cpu_, exception, for_truth(context));
   unit_->tracer().take_exception(type_of(exception), address);
+}
+
+// The CPU has just woken if its last block ended in WFI.
+bool Core::lost_context_in_idle() {
+  if (!running_ || running_->last_opcode != kWaitForInterrupt || !unit_->loses_context_in_idle()) {
+    return false;
+  }
+  unit_->lose_context();
+  apply_controls();
+  return true;
 }
 
 void Core::finish_block(std::optional<std::uint64_t> cut_short_at) {
@@ -140,15 +183,26 @@ void Core::finish_block(std::optional<std::uint64_t> cut_short_at) {
   Running& block = *running_;
   if (cut_short_at && *cut_short_at >= block.start && *cut_short_at < block.end) {
     block.end = *cut_short_at;
-    block.last_instruction = Waypoint::kNone;
+    block.last_opcode = 0;
   }
-  truth_.executed(cpu_, block.start, block.end, block.context);
-  unit_->tracer().run_to(block.end, block.last_instruction);
+  truth_.executed(cpu_, block.start, block.end, for_truth(block.context));
+  if (AddressFilter& filter = unit_->address_filter(); !filter.selects_all()) {
+    filter.pass({block.start, block.end, block.context.exception_level});
+  }
+  unit_->tracer().run_to(block.end, waypoint_of(block.last_opcode), is_call(block.last_opcode));
   running_.reset();
 }
 
-void Core::arrive(std::uint64_t address, AuxrigContext context) {
-  unit_->tracer().arrive(address, context, visible_levels_ & bit(context.exception_level));
+void Core::arrive(std::uint64_t start, std::uint64_t end, AuxrigContext context) {
+  const AddressFilter& filter = unit_->address_filter();
+  Visibility visibility = Visibility::kVisible;
+  if (!(visible_levels_ & bit(context.exception_level))) {
+    visibility = Visibility::kHidden;
+  } else if (!filter.selects_all() && !filter.selects({start, end, context.exception_level})) {
+    visibility = Visibility::kUnselected;
+  }
+  if (hides_vmid_) context.context_id_el2 = 0;
+  unit_->tracer().arrive(start, context, visibility);
 }
 
 }  // namespace auxrig::board

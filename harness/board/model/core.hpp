@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -17,7 +18,11 @@
 namespace auxrig::board {
 
 constexpr std::uint32_t kTrfcrEl1 = AUXRIG_SYSREG(3, 0, 1, 2, 1);
-constexpr Field kTrfcrTraceEnables{1, 0};  // bit n allows trace at ELn
+constexpr std::uint32_t kTrfcrEl2 = AUXRIG_SYSREG(3, 4, 1, 2, 1);
+constexpr Field kTrfcrTraceEnables{1, 0};
+constexpr std::uint32_t kTrfcrUser = bit(0);    // allows trace at EL0
+constexpr std::uint32_t kTrfcrKernel = bit(1);  // and at the register's own level
+constexpr std::uint32_t kTrfcrEl2Cx = bit(3);   // lets CONTEXTIDR_EL2 into the trace
 
 // The system register that reaches the trace unit's register at `offset`.
 constexpr std::uint32_t trace_system_register(std::uint32_t offset) {
@@ -48,14 +53,17 @@ class Core {
   struct Running {
     std::uint64_t start;
     std::uint64_t end;
-    Waypoint last_instruction;
+    std::uint32_t last_opcode;  // zero if it did not run
     AuxrigContext context;
   };
 
   [[nodiscard]] Peripheral* owner_of(std::uint32_t name) const;
   void update_watch();
   void finish_block(std::optional<std::uint64_t> cut_short_at);
-  void arrive(std::uint64_t address, AuxrigContext context);
+  void arrive(std::uint64_t start, std::uint64_t end, AuxrigContext context);
+  bool lost_context_in_idle();
+  [[nodiscard]] std::uint32_t allowed_levels() const;
+  [[nodiscard]] AuxrigContext for_truth(AuxrigContext context) const;
 
   Cpu cpu_;
   TraceUnit* unit_;
@@ -65,10 +73,12 @@ class Core {
   const Peripherals& peripherals_;
   std::vector<Peripheral*> watchers_;
   bool has_trace_registers_;
+  std::uint32_t kernel_level_;
 
-  std::optional<std::uint64_t> trfcr_;  // nothing without FEAT_TRF
-  bool observed_ = false;               // by the trace unit
-  bool watched_ = false;                // by that or a peripheral
+  std::map<std::uint32_t, std::uint64_t> trfcrs_;  // by name; none without FEAT_TRF
+  bool hides_vmid_ = false;
+  bool observed_ = false;  // by the trace unit
+  bool watched_ = false;   // by that or a peripheral
   std::uint32_t visible_levels_ = 0;
   std::optional<Running> running_;
 };

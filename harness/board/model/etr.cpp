@@ -3,16 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
 
 namespace auxrig::board {
 namespace {
 
 using namespace tmc;
-
-// DEVID
-constexpr std::uint32_t kConfigTypeEtr = Field{7, 6}.holding(1);
-constexpr std::uint32_t kMemWidth64Bits = Field{10, 8}.holding(3);
-constexpr std::uint32_t kNoScatterGather = bit(24);
 
 // AUTHSTATUS
 constexpr std::uint32_t kNonSecureWritesAllowed = Field{1, 0}.mask();
@@ -20,38 +18,27 @@ constexpr std::uint32_t kNonSecureWritesAllowed = Field{1, 0}.mask();
 constexpr std::uint32_t low_half(std::uint64_t value) { return static_cast<std::uint32_t>(value); }
 constexpr std::uint32_t high_half(std::uint64_t value) { return low_half(value >> 32); }
 
+constexpr std::uint64_t page_of(std::uint32_t entry) {
+  return sg::kPageNumber.of(entry) * sg::kPageBytes;
+}
+
 }  // namespace
 
 Etr::Etr(const Device& device, Journal& journal, Host& host)
-    : Component(device,
-                {.dev_id = kConfigTypeEtr | kMemWidth64Bits | kNoScatterGather,
-                 .auth_status = kNonSecureWritesAllowed},
-                journal),
+    : Tmc(device,
+          {.dev_id = kDevIdConfigType.holding(kConfigTypeEtr) | kDevIdMemWidth64Bits |
+                     (device.scatter_gather ? 0 : kDevIdNoScatterGather),
+           .auth_status = kNonSecureWritesAllowed},
+          journal),
       host_(host),
-      formatter_([this](Bytes frame) { store(frame); }) {}
+      can_gather_(device.scatter_gather),
+      reaches_memory_(device.fault != Fault::kWritesNowhere) {}
 
-void Etr::accept(TraceId id, Bytes bytes) {
-  if (open_sink().empty()) return;
-  if (ffcr_ & (kFfcrEnFt | kFfcrEnTi)) {
-    formatter_.add(id, bytes);
-  } else {
-    store(bytes);
-  }
-}
-
-std::string_view Etr::open_sink() const {
-  if (state_ != State::kRunning || mode_ != kModeCircularBuffer) return {};
-  return name();
-}
-
-std::uint32_t Etr::read_own(std::uint32_t offset) const {
-  const bool running = state_ == State::kRunning;
-  const std::uint64_t oldest = sticky_status_ & kStsFull ? write_pointer_ : base();
+std::uint32_t Etr::read_own(std::uint32_t offset) {
+  const std::uint64_t oldest = full() ? write_pointer_ : first_byte_;
   switch (offset) {
     case kRsz:
       return rsz_;
-    case kSts:
-      return sticky_status_ | (running ? 0 : kStsTmcReady | kStsFtEmpty);
     case kRrp:
       return low_half(oldest);
     case kRrpHi:
@@ -60,88 +47,98 @@ std::uint32_t Etr::read_own(std::uint32_t offset) const {
       return low_half(write_pointer_);
     case kRwpHi:
       return high_half(write_pointer_);
-    case kTrg:
-      return trg_;
-    case kCtl:
-      return state_ == State::kDisabled ? 0 : kCtlTraceCaptEn;
-    case kMode:
-      return mode_;
     case kAxiCtl:
       return axi_ctl_;
     case kDbaLo:
       return dba_lo_;
     case kDbaHi:
       return dba_hi_;
-    case kFfsr:
-      return running ? 0 : kFfsrFtStopped;
-    case kFfcr:
-      return ffcr_;
     default:
-      return 0;
-  }
-}
-
-void Etr::write_own(std::uint32_t offset, std::uint32_t value) {
-  if (offset == kCtl) {
-    if (!(value & kCtlTraceCaptEn)) {
-      state_ = State::kDisabled;
-    } else if (state_ == State::kDisabled) {
-      start();
-    }
-  } else if (offset == kFfcr) {
-    ffcr_ = value & ~kFfcrFlushMan;
-    if ((value & kFfcrFlushMan) && state_ == State::kRunning) flush();
-  } else if (state_ == State::kDisabled) {
-    configure(offset, value);
-  } else {
-    report_write_while_enabled(offset);
+      return Tmc::read_own(offset);
   }
 }
 
 void Etr::configure(std::uint32_t offset, std::uint32_t value) {
+  if (offset == kAxiCtl && (value & kAxiCtlScatterGather) && !can_gather_) {
+    report(rule::kUnsupportedMode, "scatter-gather was chosen, which DEVID says that it lacks");
+    value &= ~kAxiCtlScatterGather;
+  }
   if (offset == kRsz) rsz_ = value;
-  if (offset == kTrg) trg_ = value;
-  if (offset == kMode) mode_ = value;
   if (offset == kAxiCtl) axi_ctl_ = value;
   if (offset == kDbaLo) dba_lo_ = value;
   if (offset == kDbaHi) dba_hi_ = value;
+  Tmc::configure(offset, value);
 }
 
 void Etr::start() {
+  if (runs_as(kModeHardwareFifo)) {
+    report(rule::kUnsupportedMode, "it was enabled as a hardware FIFO, which only an ETF can be");
+  }
   if (size() == 0) report(rule::kBadBufferBounds, "capture was enabled with a buffer of no size");
   if (base() % kFrameBytes != 0 || size() % kFrameBytes != 0) {
     report(rule::kMisalignedBuffer,
            fmt::format("the buffer at {:#x}, of size {:#x}, is not made of whole {}-byte frames",
                        base(), size(), kFrameBytes));
   }
-  state_ = State::kRunning;
-  sticky_status_ = 0;
-  write_pointer_ = base();
-  formatter_.reset();
+  rewind();
+  first_byte_ = write_pointer_;
 }
 
-void Etr::flush() {
-  if (source_) source_->flush();
-  formatter_.pad_frame();
-  if (ffcr_ & kFfcrStopOnFl) state_ = State::kStopped;
+void Etr::rewind() {
+  write_pointer_ = next_entry_ = base();
+  extent_end_ = base() + size();
+  in_last_extent_ = true;
+  if (gathers()) take_next_page();
+}
+
+void Etr::take_next_page() {
+  std::optional<std::uint32_t> entry = read_entry();
+  if (entry && sg::kType.of(*entry) == sg::kLink) {
+    next_entry_ = page_of(*entry);
+    entry = read_entry();
+  }
+  if (!entry) return stop_with_memory_error();
+  const std::uint32_t type = sg::kType.of(*entry);
+  const bool ends_table_page = next_entry_ % sg::kPageBytes == 0;
+  if (type != sg::kLast && (type != sg::kNormal || ends_table_page)) {
+    report(rule::kBadScatterTable,
+           fmt::format("the entry at {:#x} is {:#010x}, where {} must be",
+                       next_entry_ - sizeof(*entry), *entry,
+                       ends_table_page ? "a link or the last page" : "a page"));
+    return stop_with_memory_error();
+  }
+  write_pointer_ = page_of(*entry);
+  extent_end_ = write_pointer_ + sg::kPageBytes;
+  in_last_extent_ = type == sg::kLast;
+}
+
+std::optional<std::uint32_t> Etr::read_entry() {
+  std::array<std::uint8_t, sizeof(std::uint32_t)> bytes{};
+  if (!host_.read_memory(next_entry_, bytes)) return std::nullopt;
+  next_entry_ += bytes.size();
+  return std::bit_cast<std::uint32_t>(bytes);
 }
 
 void Etr::store(Bytes bytes) {
-  const std::uint64_t end = base() + size();
-  while (!bytes.empty() && state_ == State::kRunning) {
-    const Bytes part = bytes.first(std::min<std::uint64_t>(bytes.size(), end - write_pointer_));
-    if (part.empty() || !host_.write_memory(write_pointer_, part)) {
-      sticky_status_ |= kStsMemErr;
-      state_ = State::kStopped;
-      return;
-    }
+  while (!bytes.empty() && state() == State::kRunning) {
+    const Bytes part =
+        bytes.first(std::min<std::uint64_t>(bytes.size(), extent_end_ - write_pointer_));
+    if (part.empty() || !write_memory(part)) return stop_with_memory_error();
     bytes = bytes.subspan(part.size());
     write_pointer_ += part.size();
-    if (write_pointer_ == end) {
-      write_pointer_ = base();
-      sticky_status_ |= kStsFull;
+    if (write_pointer_ != extent_end_) continue;
+    if (in_last_extent_) {
+      set_full();
+      rewind();
+    } else {
+      take_next_page();
     }
   }
+}
+
+bool Etr::write_memory(Bytes bytes) {
+  if (std::exchange(fail_next_write_, false)) return false;
+  return !reaches_memory_ || host_.write_memory(write_pointer_, bytes);
 }
 
 }  // namespace auxrig::board

@@ -18,7 +18,7 @@ void Funnel::flush() {
   }
 }
 
-std::uint32_t Funnel::read_own(std::uint32_t offset) const {
+std::uint32_t Funnel::read_own(std::uint32_t offset) {
   if (offset == funnel::kCtrl) return control_;
   return offset == funnel::kPriorityCtrl ? priorities_ : 0;
 }
@@ -36,6 +36,8 @@ void Funnel::Port::accept(TraceId id, Bytes bytes) {
   if (output) output->accept(id, bytes);
 }
 
-std::string_view Funnel::Port::open_sink() const { return output ? output->open_sink() : ""; }
+void Funnel::Port::find_open_sinks(TraceId id, SinkNames& names) const {
+  if (output) output->find_open_sinks(id, names);
+}
 
 }  // namespace auxrig::board

@@ -21,20 +21,20 @@ class Funnel : public Component, public Upstream {
   Funnel(const Device& device, Journal& journal, Downstream& output);
 
   Downstream& input(std::uint32_t port) { return ports_.at(port); }
-  void connect(std::uint32_t port, Upstream& source) { ports_.at(port).source = &source; }
 
   void flush() override;
 
  private:
   struct Port : Downstream {
+    void connect(Upstream& upstream) override { source = &upstream; }
     void accept(TraceId id, Bytes bytes) override;
-    [[nodiscard]] std::string_view open_sink() const override;
+    void find_open_sinks(TraceId id, SinkNames& names) const override;
 
     Upstream* source = nullptr;
     Downstream* output = nullptr;  // nothing while the port is disabled
   };
 
-  [[nodiscard]] std::uint32_t read_own(std::uint32_t offset) const override;
+  [[nodiscard]] std::uint32_t read_own(std::uint32_t offset) override;
   void write_own(std::uint32_t offset, std::uint32_t value) override;
 
   Downstream& output_;

@@ -18,6 +18,9 @@ constexpr std::string_view kReservedTraceId = "reserved-trace-id";
 constexpr std::string_view kDuplicateTraceId = "duplicate-trace-id";
 constexpr std::string_view kMisalignedBuffer = "misaligned-buffer";
 constexpr std::string_view kBadBufferBounds = "bad-buffer-bounds";
+constexpr std::string_view kBadScatterTable = "bad-scatter-table";
+constexpr std::string_view kUnsupportedMode = "unsupported-mode";
+constexpr std::string_view kReadWhileRunning = "read-while-running";
 }  // namespace rule
 
 // Each line is written at once, and only the first time.

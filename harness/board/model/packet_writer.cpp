@@ -15,9 +15,19 @@ namespace header {
 constexpr std::uint8_t kExtension = 0x00;
 constexpr std::uint8_t kTraceInfo = 0x01;
 constexpr std::uint8_t kTimestamp = 0x02;
+constexpr std::uint8_t kTimestampAndCycles = 0x03;
 constexpr std::uint8_t kTraceOn = 0x04;
 constexpr std::uint8_t kException = 0x06;
 constexpr std::uint8_t kExceptionReturn = 0x07;
+constexpr std::uint8_t kCycleCount2 = 0x0d;
+constexpr std::uint8_t kCycleCount1 = 0x0e;
+constexpr std::uint8_t kCycleCountUnknown = 0x0f;
+constexpr std::uint8_t kCycleCount3 = 0x10;  // plus the cycles above the threshold
+constexpr std::uint8_t kCommit = 0x2d;
+constexpr std::uint8_t kCancel1 = 0x2e;     // plus one for a mispredict
+constexpr std::uint8_t kMispredict = 0x30;  // this and the next two can hold an atom
+constexpr std::uint8_t kCancel2 = 0x34;     // of one element, with a mispredict
+constexpr std::uint8_t kCancel3 = 0x38;     // of a few, with a mispredict
 constexpr std::uint8_t kContext = 0x81;
 constexpr std::uint8_t kAddressWithContext32 = 0x82;
 constexpr std::uint8_t kAddressWithContext64 = 0x85;
@@ -30,7 +40,19 @@ constexpr std::uint8_t kLongAddress64 = 0x9d;
 constexpr unsigned kAsyncZeros = 11;
 constexpr std::uint8_t kAsyncEnd = 0x80;
 constexpr std::uint8_t kHasInfoSection = 0x01;
-constexpr std::uint8_t kInfoNoOptions = 0x00;
+constexpr std::uint8_t kHasThresholdSection = 0x08;
+constexpr std::uint8_t kInfoCountsCycles = 0x01;
+constexpr std::uint8_t kOverflow = 0x05;  // after an extension header
+
+constexpr std::uint32_t kMostCyclesInFormat3 = 3;
+constexpr std::uint32_t kMostCyclesInFormat2 = 15;
+constexpr std::uint8_t kFormat2NoCommit = 0xf0;
+
+constexpr std::uint8_t kHoldsAtomE = 1;
+constexpr std::uint8_t kHoldsAtomN = 3;
+constexpr Field kCancel3Elements{2, 1};  // less the fewest
+constexpr std::uint32_t kFewestInCancel3 = 2;
+constexpr std::uint32_t kMostInCancel3 = 5;
 
 constexpr std::uint8_t kMore = 0x80;  // another byte of this field follows
 constexpr std::uint8_t kSevenBits = 0x7f;
@@ -44,6 +66,7 @@ constexpr unsigned kShortAddressBits = 17;
 // The first byte of a context.
 constexpr std::uint8_t kAArch64 = bit(4);
 constexpr std::uint8_t kNonSecure = bit(5);
+constexpr std::uint8_t kHasVmid = bit(6);
 constexpr std::uint8_t kHasContextId = bit(7);
 
 // The first byte of an exception.
@@ -81,8 +104,9 @@ void PacketWriter::sync() {
   for (unsigned i = 1; i < kAsyncZeros; ++i) put(0);
   put(kAsyncEnd);
   put(header::kTraceInfo);
-  put(kHasInfoSection);
-  put(kInfoNoOptions);
+  put(kHasInfoSection | (cycle_threshold_ ? kHasThresholdSection : 0));
+  put(cycle_threshold_ ? kInfoCountsCycles : 0);
+  if (cycle_threshold_) put_number(*cycle_threshold_);
   recent_addresses_ = {};
   last_time_ = 0;
 }
@@ -157,16 +181,62 @@ void PacketWriter::exception(ExceptionType type, std::uint64_t return_address) {
   address(return_address);
 }
 
-void PacketWriter::timestamp(std::uint64_t time) {
+void PacketWriter::timestamp(std::uint64_t time, std::uint32_t cycles) {
   // Seven bits a byte until nothing else has changed. A ninth byte holds eight.
   constexpr unsigned kLastByteShift = 56;
   const std::uint64_t changed = plain_ ? ~std::uint64_t{0} : time ^ std::exchange(last_time_, time);
-  begin(header::kTimestamp);
+  begin(cycle_threshold_ ? header::kTimestampAndCycles : header::kTimestamp);
   unsigned shift = 0;
   for (; shift < kLastByteShift && changed >> (shift + 7) != 0; shift += 7) {
     put(time >> shift | kMore);
   }
   put(shift == kLastByteShift ? time >> shift : time >> shift & kSevenBits);
+  if (cycle_threshold_) put_number(cycles);
+}
+
+// With TRCIDR0.COMMOPT set, so that they commit nothing.
+void PacketWriter::cycle_count(std::optional<std::uint32_t> cycles) {
+  if (!cycles) return begin(header::kCycleCountUnknown);
+  const std::uint32_t excess = *cycles - cycle_threshold_.value();
+  if (plain_ || excess > kMostCyclesInFormat2) {
+    begin(header::kCycleCount1);
+    put_number(excess);
+  } else if (excess > kMostCyclesInFormat3) {
+    begin(header::kCycleCount2);
+    put(kFormat2NoCommit | excess);
+  } else {
+    begin(header::kCycleCount3 + excess);
+  }
+}
+
+void PacketWriter::overflow() {
+  begin(header::kExtension);
+  put(kOverflow);
+}
+
+void PacketWriter::commit(std::uint32_t elements) {
+  begin(header::kCommit);
+  put_number(elements);
+}
+
+void PacketWriter::cancel(std::uint32_t elements, bool mispredict) {
+  if (!mispredict || elements > (plain_ ? 0 : kMostInCancel3)) {
+    begin(header::kCancel1 + mispredict);
+    return put_number(elements);
+  }
+  const bool is_format3 = elements >= kFewestInCancel3;
+  std::uint8_t packet =
+      is_format3      ? header::kCancel3 | kCancel3Elements.holding(elements - kFewestInCancel3)
+      : elements == 0 ? header::kMispredict
+                      : header::kCancel2;
+  if (atom_count_ != 0) {
+    const bool taken = atoms_ & bit(atom_count_ - 1);
+    if (taken || !is_format3) {
+      packet |= taken ? kHoldsAtomE : kHoldsAtomN;
+      atoms_ &= ~bit(--atom_count_);
+    }
+  }
+  begin(packet);
 }
 
 Bytes PacketWriter::take() { return {bytes_.data(), std::exchange(size_, 0)}; }
@@ -174,6 +244,15 @@ Bytes PacketWriter::take() { return {bytes_.data(), std::exchange(size_, 0)}; }
 void PacketWriter::begin(std::uint8_t header) {
   finish_atoms();
   put(header);
+}
+
+void PacketWriter::put_number(std::uint32_t number) {
+  for (; number > kSevenBits; number >>= 7) put(number | kMore);
+  put(number);
+}
+
+void PacketWriter::put_word(std::uint32_t word) {
+  for (unsigned shift = 0; shift < 32; shift += CHAR_BIT) put(word >> shift);
 }
 
 void PacketWriter::put_long_address(std::uint64_t address, unsigned bits) {
@@ -184,9 +263,10 @@ void PacketWriter::put_long_address(std::uint64_t address, unsigned bits) {
 }
 
 void PacketWriter::put_context(const ContextPayload& context) {
-  put(context.exception_level | kAArch64 | kNonSecure | (context.context_id ? kHasContextId : 0));
-  if (!context.context_id) return;
-  for (unsigned shift = 0; shift < 32; shift += CHAR_BIT) put(*context.context_id >> shift);
+  put(context.exception_level | kAArch64 | kNonSecure | (context.vmid ? kHasVmid : 0) |
+      (context.context_id ? kHasContextId : 0));
+  if (context.vmid) put_word(*context.vmid);
+  if (context.context_id) put_word(*context.context_id);
 }
 
 unsigned PacketWriter::bits_to_send(std::uint64_t address) const {

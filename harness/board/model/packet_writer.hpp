@@ -28,6 +28,7 @@ enum class ExceptionType : std::uint8_t {
 struct ContextPayload {
   std::uint32_t exception_level;
   std::optional<std::uint32_t> context_id;
+  std::optional<std::uint32_t> vmid;
 };
 
 class PacketWriter {
@@ -35,7 +36,9 @@ class PacketWriter {
   // The caller must take the bytes before there are more than this.
   static constexpr std::size_t kCapacity = 256;
 
-  explicit PacketWriter(Encoding encoding) : plain_(encoding == Encoding::kPlain) {}
+  // Cycles are counted if there is a threshold.
+  explicit PacketWriter(Encoding encoding, std::optional<std::uint32_t> cycle_threshold = {})
+      : plain_(encoding == Encoding::kPlain), cycle_threshold_(cycle_threshold) {}
 
   void sync();  // A-sync and Trace Info. No later packet depends on an earlier one.
   void trace_on();
@@ -45,7 +48,11 @@ class PacketWriter {
   void context(const ContextPayload& context);
   void exception(ExceptionType type, std::uint64_t return_address);
   void exception_return();
-  void timestamp(std::uint64_t time);
+  void timestamp(std::uint64_t time, std::uint32_t cycles = 0);  // since the last cycle count
+  void cycle_count(std::optional<std::uint32_t> cycles);  // unknown, or at least the threshold
+  void overflow();
+  void commit(std::uint32_t elements);
+  void cancel(std::uint32_t elements, bool mispredict);  // which turns the newest atom that is left
 
   void finish_atoms();
 
@@ -55,6 +62,8 @@ class PacketWriter {
  private:
   void put(std::uint64_t byte) { bytes_.at(size_++) = static_cast<std::uint8_t>(byte); }
   void begin(std::uint8_t header);
+  void put_number(std::uint32_t number);
+  void put_word(std::uint32_t word);
   void put_atom_packet();
   void put_long_address(std::uint64_t address, unsigned bits);
   void put_context(const ContextPayload& context);
@@ -62,6 +71,7 @@ class PacketWriter {
   void remember(std::uint64_t address);
 
   bool plain_;
+  std::optional<std::uint32_t> cycle_threshold_;
   std::array<std::uint8_t, kCapacity> bytes_{};
   std::size_t size_ = 0;
 

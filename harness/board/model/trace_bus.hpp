@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string_view>
 
 #include "board/model/host.hpp"
@@ -11,17 +12,7 @@ namespace auxrig::board {
 // The seven bits that tag a source's bytes on the bus.
 enum class TraceId : std::uint8_t { kNull = 0 };
 
-// The end that a source or link writes to.
-class Downstream {
- public:
-  virtual ~Downstream() = default;
-
-  // Bytes that meet a closed port or a stopped sink are lost.
-  virtual void accept(TraceId id, Bytes bytes) = 0;
-
-  // The name of the sink that would store bytes now, or nothing.
-  [[nodiscard]] virtual std::string_view open_sink() const = 0;
-};
+using SinkNames = std::set<std::string_view>;
 
 // The end that a link or sink reads from.
 class Upstream {
@@ -30,6 +21,23 @@ class Upstream {
 
   // Sends on whatever is buffered.
   virtual void flush() = 0;
+
+  // A TRBE's: what follows must decode without what went before.
+  virtual void restart_stream() {}
+};
+
+// The end that a source or link writes to.
+class Downstream {
+ public:
+  virtual ~Downstream() = default;
+
+  virtual void connect(Upstream& source) = 0;
+
+  // Bytes that meet a closed port or a stopped sink are lost.
+  virtual void accept(TraceId id, Bytes bytes) = 0;
+
+  // Adds the sinks that would store bytes with this ID now.
+  virtual void find_open_sinks(TraceId id, SinkNames& names) const = 0;
 };
 
 }  // namespace auxrig::board

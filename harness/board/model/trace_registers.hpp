@@ -15,8 +15,13 @@ constexpr std::uint32_t kStatrIdle = bit(0);
 constexpr std::uint32_t kStatrPmStable = bit(1);
 
 constexpr std::uint32_t kConfigr = 0x010;
+constexpr std::uint32_t kConfigrBb = bit(3);
+constexpr std::uint32_t kConfigrCci = bit(4);
 constexpr std::uint32_t kConfigrCid = bit(6);
+constexpr std::uint32_t kConfigrVmid = bit(7);
 constexpr std::uint32_t kConfigrTs = bit(11);
+constexpr std::uint32_t kConfigrRs = bit(12);
+constexpr std::uint32_t kConfigrVmidOpt = bit(15);  // the VMID is CONTEXTIDR_EL2
 
 // An event is named by a resource selector. Selector 0 is never active, and selector 1 always.
 constexpr Field kEvent{7, 0};
@@ -28,6 +33,11 @@ constexpr std::uint32_t kTsCtlr = 0x030;  // holds an event
 constexpr std::uint32_t kSyncPr = 0x034;
 constexpr Field kSyncPrPeriod{4, 0};  // the log of a number of bytes, or zero for never
 
+constexpr std::uint32_t kCcCtlr = 0x038;
+constexpr Field kCcCtlrThreshold{11, 0};
+constexpr std::uint32_t kLeastCycleThreshold = 4;
+constexpr std::uint32_t kCycleCounterBits = 12;
+
 constexpr std::uint32_t kTraceIdr = 0x040;
 constexpr Field kTraceIdrId{6, 0};
 
@@ -35,16 +45,28 @@ constexpr std::uint32_t kViCtlr = 0x080;  // holds an event
 constexpr std::uint32_t kViCtlrSsStatus = bit(9);
 constexpr Field kViCtlrExLevelNs{22, 20};  // bit n excludes ELn
 
+constexpr std::uint32_t kViIeCtlr = 0x084;  // a bit for each pair of address comparators
+constexpr Field kViIeCtlrInclude{7, 0};
+constexpr Field kViIeCtlrExclude{23, 16};
+
+constexpr std::uint32_t kViSsCtlr = 0x088;  // a bit for each address comparator
+constexpr Field kViSsCtlrStart{15, 0};
+constexpr Field kViSsCtlrStop{31, 16};
+
 constexpr std::uint32_t kCntRldVr0 = 0x140;
 constexpr Field kCntRldVrValue{15, 0};
 constexpr std::uint32_t kCntCtlr0 = 0x150;  // holds the event that counts down
 constexpr std::uint32_t kCntCtlrRldSelf = bit(16);
 
-constexpr std::uint32_t kIdr8 = 0x180;  // up to kIdr7, all are read-only
+constexpr std::uint32_t kIdr8 = 0x180;  // MAXSPEC. From here to kIdr7, all are read-only
 
 constexpr std::uint32_t kIdr0 = 0x1e0;
 constexpr std::uint32_t kIdr0Res1 = bit(0);
+constexpr std::uint32_t kIdr0TrcBb = bit(5);
+constexpr std::uint32_t kIdr0TrcCci = bit(7);
+constexpr std::uint32_t kIdr0RetStack = bit(9);
 constexpr Field kIdr0TsSize{28, 24};  // in bytes
+constexpr std::uint32_t kIdr0CommOpt = bit(29);
 
 constexpr std::uint32_t kIdr1 = 0x1e4;
 constexpr Field kIdr1Version{11, 4};
@@ -56,12 +78,18 @@ constexpr std::uint32_t kIdr1DesignerArm = Field{31, 24}.holding('A');
 constexpr std::uint32_t kIdr2 = 0x1e8;  // sizes in bytes
 constexpr Field kIdr2IaSize{4, 0};
 constexpr Field kIdr2CidSize{9, 5};
+constexpr Field kIdr2VmidSize{14, 10};
+constexpr Field kIdr2VmidOpt{30, 29};
+constexpr std::uint32_t kVmidOptChosen = 1;  // by TRCCONFIGR.VMIDOPT
+constexpr std::uint32_t kVmidOptAlways = 2;
 
 constexpr std::uint32_t kIdr3 = 0x1ec;
+constexpr Field kIdr3CcItMin{11, 0};
 constexpr Field kIdr3ExLevelNs{22, 20};  // bit n says that ELn exists
 constexpr std::uint32_t kIdr3TrcErr = bit(24);
 
 constexpr std::uint32_t kIdr4 = 0x1f0;
+constexpr Field kIdr4NumAcPairs{3, 0};
 constexpr Field kIdr4NumRsPair{19, 16};  // one fewer than there are
 
 constexpr std::uint32_t kIdr5 = 0x1f4;
@@ -86,7 +114,13 @@ constexpr std::uint32_t kPdCr = 0x310;
 constexpr std::uint32_t kPdSr = 0x314;
 constexpr std::uint32_t kPdSrPower = bit(0);
 
-constexpr std::uint32_t kFirstComparator = 0x400;
+// These are 64 bits wide.
+constexpr std::uint32_t kAddressComparators = 8;
+constexpr std::uint32_t kComparatorBytes = 8;
+constexpr std::uint32_t kAcVr0 = 0x400;
+constexpr std::uint32_t kAcAtr0 = 0x480;
+constexpr Field kAcAtrExLevelNs{14, 12};  // bit n excludes ELn
+
 constexpr std::uint32_t kCidCCtlr0 = 0x680;
 constexpr std::uint32_t kVmidCCtlr0 = 0x688;
 

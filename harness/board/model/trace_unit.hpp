@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "board/model/address_filter.hpp"
 #include "board/model/component.hpp"
 #include "board/model/trace_registers.hpp"
 #include "board/model/tracer.hpp"
@@ -18,19 +19,25 @@ class TraceUnit : public Component, public Upstream {
 
   [[nodiscard]] bool enabled() const { return tracer_.has_value(); }
   [[nodiscard]] Tracer& tracer() { return *tracer_; }  // only while enabled
+  [[nodiscard]] AddressFilter& address_filter() { return address_filter_; }
 
   // Bit n is set if the unit's filter lets ELn through.
   [[nodiscard]] std::uint32_t visible_levels() const;
 
   [[nodiscard]] std::uint32_t written_trace_id() const { return stored(trc::kTraceIdr); }
   [[nodiscard]] TraceId trace_id() const;
-  [[nodiscard]] std::string_view open_sink() const { return output_.open_sink(); }
+  [[nodiscard]] SinkNames open_sinks() const;
 
   void flush() override;
-  void restart_stream();  // what follows will decode without what went before
+  void restart_stream() override;
+
+  void overflow_soon() { mishaps_.overflow_due = true; }
+
+  [[nodiscard]] bool loses_context_in_idle() const { return fault_ == Fault::kLosesContext; }
+  void lose_context();
 
  private:
-  [[nodiscard]] std::uint32_t read_own(std::uint32_t offset) const override;
+  [[nodiscard]] std::uint32_t read_own(std::uint32_t offset) override;
   void write_own(std::uint32_t offset, std::uint32_t value) override;
   [[nodiscard]] bool excuses_locked_write(std::uint32_t offset) const override;
 
@@ -38,16 +45,22 @@ class TraceUnit : public Component, public Upstream {
   [[nodiscard]] std::uint32_t read_id_register(std::uint32_t offset) const;
   [[nodiscard]] TraceOptions options() const;
   [[nodiscard]] std::optional<std::uint64_t> timestamp_period() const;
+  [[nodiscard]] AddressFilter programmed_filter() const;
+  void check_programming() const;
   void start_or_stop();
 
   Cpu cpu_;
   CpuSpec abilities_;
   Encoding encoding_;
+  bool has_el2_;
+  Fault fault_;
+  Mishaps mishaps_;
   Host& host_;
   Downstream& output_;
 
   std::array<std::uint32_t, cs::kFirst / kRegisterBytes> registers_{};
   bool os_locked_;
+  AddressFilter address_filter_;
   std::optional<Tracer> tracer_;
 };
 

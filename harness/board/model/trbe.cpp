@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "board/layout.hpp"
-#include "board/model/trace_unit.hpp"
 
 namespace auxrig::board {
 namespace {
@@ -56,6 +56,7 @@ void Trbe::write(std::uint32_t name, std::uint64_t value) {
     case kLimitr:
       return write_limit(value);
     case kPtr:
+      pointer_written_ = true;
       return write_if_disabled(pointer_, "TRBPTR_EL1");
     case kBaser:
       if (value != round_down(value)) {
@@ -92,7 +93,7 @@ void Trbe::write_limit(std::uint64_t value) {
 }
 
 void Trbe::check_buffer() {
-  if (pointer_ % kPointerAlignment != 0) {
+  if (pointer_written_ && pointer_ % kPointerAlignment != 0) {
     journal_.broken(
         name_, rule::kMisalignedBuffer,
         fmt::format("TRBPTR_EL1 {:#x} is not a multiple of {}", pointer_, kPointerAlignment));
@@ -110,24 +111,26 @@ void Trbe::report_write_while_enabled(std::string_view register_name) {
 }
 
 void Trbe::accept(TraceId /*id*/, Bytes bytes) {
-  while (!bytes.empty() && !open_sink().empty()) {
+  while (!bytes.empty() && collecting()) {
     const std::uint64_t room_in_page = kGranule - pointer_ % kGranule;
     const Bytes part = bytes.first(std::min<std::uint64_t>(bytes.size(), room_in_page));
     if (!store(part)) return;
     bytes = bytes.subspan(part.size());
     pointer_ += part.size();
+    pointer_written_ = false;
+    if (std::exchange(interrupt_due_, false)) set_status(status_ | kSrIrq);
     if (pointer_ == limit()) wrap();
   }
 }
 
-std::string_view Trbe::open_sink() const {
-  if (!enabled() || (status_ & kSrS)) return {};
-  return name_;
+void Trbe::find_open_sinks(TraceId /*id*/, SinkNames& names) const {
+  if (collecting()) names.insert(name_);
 }
 
 bool Trbe::store(Bytes bytes) {
   const auto physical = limitr_ & kLimitrNvm ? pointer_ : host_.translate(cpu_, pointer_);
-  if (physical && host_.write_memory(*physical, bytes)) return true;
+  if (physical && !std::exchange(abort_due_, false) && host_.write_memory(*physical, bytes))
+    return true;
   const std::uint32_t cause =
       physical ? kSrEa : kSrEc.holding(kEcStage1Abort) | kSrMss.holding(kMssTranslationFault);
   set_status(status_ | cause | kSrS | kSrIrq);

@@ -12,8 +12,6 @@
 
 namespace auxrig::board {
 
-class TraceUnit;
-
 namespace trb {
 constexpr std::uint32_t kLimitr = AUXRIG_SYSREG(3, 0, 9, 11, 0);
 constexpr std::uint64_t kLimitrE = bit(0);
@@ -48,13 +46,16 @@ class Trbe : public Downstream {
  public:
   Trbe(const Device& device, Journal& journal, Host& host);
 
-  void connect(TraceUnit& source) { source_ = &source; }
+  void connect(Upstream& source) override { source_ = &source; }
 
   [[nodiscard]] std::uint64_t read(std::uint32_t name) const;
   void write(std::uint32_t name, std::uint64_t value);
 
   void accept(TraceId id, Bytes bytes) override;
-  [[nodiscard]] std::string_view open_sink() const override;
+  void find_open_sinks(TraceId id, SinkNames& names) const override;
+
+  void interrupt_at_next_write() { interrupt_due_ = true; }  // with no cause, and no stop
+  void abort_next_write() { abort_due_ = true; }
 
  private:
   void write_limit(std::uint64_t value);
@@ -65,6 +66,7 @@ class Trbe : public Downstream {
   void set_status(std::uint64_t status);
 
   [[nodiscard]] bool enabled() const { return limitr_ & trb::kLimitrE; }
+  [[nodiscard]] bool collecting() const { return enabled() && !(status_ & trb::kSrS); }
   [[nodiscard]] std::uint64_t limit() const;
 
   std::string name_;
@@ -72,7 +74,10 @@ class Trbe : public Downstream {
   std::uint32_t idr_;
   Journal& journal_;
   Host& host_;
-  TraceUnit* source_ = nullptr;
+  Upstream* source_ = nullptr;
+  bool interrupt_due_ = false;
+  bool abort_due_ = false;
+  bool pointer_written_ = false;  // and not moved on by the TRBE since
 
   std::uint64_t limitr_ = 0;
   std::uint64_t pointer_ = 0;

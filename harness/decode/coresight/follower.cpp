@@ -75,22 +75,28 @@ void Follower::follow(const Slice& slice, Yield& yield) {
     earlier_offsets_ = slice.file_offsets;
   } else {
     decoder_.reset();
+    speculation_.reset();
   }
 }
 
 void Follower::begin() {
   decoder_ = std::make_unique<OpenCsd>(*slice_->unit, *this);
+  if (!slice_->unit->is_v7() && slice_->unit->idr8 != 0) {
+    speculation_ = std::make_unique<Speculation>(*slice_->unit);
+  }
   code_.set_thread(slice_->tid);
   code_.set_moment(slice_->moment);
 }
 
 void Follower::feed() {
-  const capture::Bytes bytes = slice_->bytes;
-  for (std::size_t at = 0; at < bytes.size();) {
-    const OpenCsd::Fed fed = decoder_->feed(base_ + at, bytes.subspan(at, block_size(*slice_, at)));
+  Speculation::Stretch ready{base_, slice_->bytes};
+  if (speculation_) ready = speculation_->settle(ready, slice_->end);
+  for (std::size_t at = 0; at < ready.bytes.size();) {
+    const std::size_t size = speculation_ ? ready.bytes.size() - at : block_size(*slice_, at);
+    const OpenCsd::Fed fed = decoder_->feed(ready.index + at, ready.bytes.subspan(at, size));
     at += std::max<std::size_t>(fed.taken, 1);
     if (!fed.failed) continue;
-    if (seek(base_ + at - 1)) add_error("OpenCSD cannot follow the packets here");
+    if (seek(ready.index + at - 1)) add_error("OpenCSD cannot follow the packets here");
     decoder_->reset();
   }
   if (slice_->end == Slice::End::kContinues) return;
@@ -114,6 +120,7 @@ bool Follower::seek(ocsd_trc_index_t index) {
 void Follower::on_packet(ocsd_trc_index_t index, const void* packet, capture::Bytes bytes) {
   std::optional<std::string> text;
   if (list_packets_) text = decoder_->describe(packet);
+  if (speculation_) speculation_->rewrite(index, packet);
   const PacketView view = decoder_->screen(packet);
   if (!seek(index)) return;
   if (view.kind == PacketView::Kind::kUnsynchronised &&

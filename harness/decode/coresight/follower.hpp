@@ -6,6 +6,7 @@
 #include "decode/code_reader.hpp"
 #include "decode/coresight/opencsd.hpp"
 #include "decode/coresight/slice.hpp"
+#include "decode/coresight/speculation.hpp"
 
 namespace auxrig::decode::coresight {
 
@@ -40,6 +41,7 @@ class Follower {
   const bool list_packets_;
   CodeReader code_;
   std::unique_ptr<OpenCsd> decoder_;
+  std::unique_ptr<Speculation> speculation_;  // only for a unit that speculates
 
   const Slice* slice_ = nullptr;
   Yield* yield_ = nullptr;

@@ -39,16 +39,17 @@ ocsd_etmv4_cfg etmv4_config(const TraceUnit& unit) {
   return {.reg_idr0 = unit.idr0,
           .reg_idr1 = major << kIdr1Major | minor << kIdr1Minor,
           .reg_idr2 = unit.idr2,
-          .reg_idr8 = unit.idr8,
+          .reg_idr8 = 0,  // see speculation.hpp
           .reg_configr = unit.config,
           .reg_traceidr = kAnyTraceId,
           .arch_ver = ete || minor >= kFirstMinorWithPointerAuthentication ? ARCH_AA64 : ARCH_V8,
           .core_prof = profile_CortexA};
 }
 
-ocsd_err_t create_decoder(dcd_tree_handle_t tree, const TraceUnit& unit, unsigned char& id) {
+ocsd_err_t create_decoder(dcd_tree_handle_t tree, const TraceUnit& unit, int flags,
+                          unsigned char& id) {
   const auto create = [&](const char* protocol, const auto& config) {
-    return ocsd_dt_create_decoder(tree, protocol, OCSD_CREATE_FLG_FULL_DECODER, &config, &id);
+    return ocsd_dt_create_decoder(tree, protocol, flags, &config, &id);
   };
   switch (unit.kind) {
     case UnitKind::kEtmV3:
@@ -62,11 +63,6 @@ ocsd_err_t create_decoder(dcd_tree_handle_t tree, const TraceUnit& unit, unsigne
       return create(OCSD_BUILTIN_DCD_ETMV4I, etmv4_config(unit));
   }
   return OCSD_ERR_NO_PROTOCOL;
-}
-
-bool gives_address(ocsd_etmv4_i_pkt_type type) {
-  return type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_L_64IS1 &&
-         type != ETE_PKT_I_TS_MARKER;
 }
 
 PacketView view_of(const ocsd_etmv4_i_pkt& packet) {
@@ -121,18 +117,26 @@ PacketView view_of(const ocsd_ptm_pkt& packet) {
 
 }  // namespace
 
+bool gives_address(ocsd_etmv4_i_pkt_type type) {
+  return type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_L_64IS1 &&
+         type != ETE_PKT_I_TS_MARKER;
+}
+
 OpenCsd::OpenCsd(const TraceUnit& unit, void* client, const Callbacks& callbacks)
-    : kind_(unit.kind), max_depth_(unit.idr8) {
+    : kind_(unit.kind) {
   const std::scoped_lock lock(library_mutex);
   // The one error logger is shared by all trees, so it must be told to keep nothing.
   [[maybe_unused]] static const ocsd_err_t silenced = ocsd_def_errlog_init(OCSD_ERR_SEV_NONE, 0);
   tree_ = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
   unsigned char id = 0;
-  usable_ = tree_ != nullptr && create_decoder(tree_, unit, id) == OCSD_OK &&
-            ocsd_dt_set_gen_elem_outfn(tree_, callbacks.element, client) == OCSD_OK &&
-            ocsd_dt_attach_packet_callback(tree_, id, OCSD_C_API_CB_PKT_MON,
-                                           reinterpret_cast<void*>(callbacks.packet),
-                                           client) == OCSD_OK &&
+  const bool decodes = callbacks.element != nullptr;
+  const int flags = decodes ? OCSD_CREATE_FLG_FULL_DECODER : OCSD_CREATE_FLG_PACKET_PROC;
+  usable_ =
+      tree_ != nullptr && create_decoder(tree_, unit, flags, id) == OCSD_OK &&
+      ocsd_dt_attach_packet_callback(tree_, id, OCSD_C_API_CB_PKT_MON,
+                                     reinterpret_cast<void*>(callbacks.packet), client) == OCSD_OK;
+  if (!usable_ || !decodes) return;
+  usable_ = ocsd_dt_set_gen_elem_outfn(tree_, callbacks.element, client) == OCSD_OK &&
             ocsd_dt_add_callback_mem_acc(tree_, 0, kLastAddress, OCSD_MEM_SPACE_ANY,
                                          callbacks.memory, client) == OCSD_OK;
 }
@@ -154,7 +158,6 @@ void OpenCsd::finish() { ocsd_dt_process_data(tree_, OCSD_OP_EOT, 0, 0, nullptr,
 void OpenCsd::reset() { ocsd_dt_process_data(tree_, OCSD_OP_RESET, 0, 0, nullptr, nullptr); }
 
 bool OpenCsd::is_dangerous(const ocsd_etmv4_i_pkt& packet) {
-  constexpr std::uint32_t kSafeVersion = 0x010505;  // the oldest whose source is known to be right
   const bool awaited_address = std::exchange(awaits_address_, false);
   switch (packet.type) {
     case ETM4_PKT_I_CANCEL_F1:
@@ -162,8 +165,9 @@ bool OpenCsd::is_dangerous(const ocsd_etmv4_i_pkt& packet) {
     case ETM4_PKT_I_CANCEL_F2:
     case ETM4_PKT_I_CANCEL_F3:
     case ETM4_PKT_I_MISPREDICT:
-      // In 1.3.3 these read an uninitialised count, and a mispredict uses an erased iterator.
-      return max_depth_ == 0 || ocsd_get_version() < kSafeVersion;
+      // They come only from a unit that says it never speculates. In 1.3.3 these read an
+      // uninitialised count, and a mispredict uses an erased iterator.
+      return true;
     case ETM4_PKT_I_COMMIT:
     case ETM4_PKT_I_CCNT_F1:
     case ETM4_PKT_I_CCNT_F2:
@@ -171,7 +175,7 @@ bool OpenCsd::is_dangerous(const ocsd_etmv4_i_pkt& packet) {
       return awaited_address;  // OpenCSD would take the address from an empty stack
     case ETM4_PKT_I_TRACE_INFO:
       // The same, since OpenCSD commits whatever is deeper than the unit can speculate.
-      return packet.pkt_valid.bits.spec_depth_valid != 0 && packet.curr_spec_depth > max_depth_;
+      return packet.pkt_valid.bits.spec_depth_valid != 0 && packet.curr_spec_depth != 0;
     case ETM4_PKT_I_EXCEPT:
       awaits_address_ = true;
       return false;

@@ -18,17 +18,25 @@ struct PacketView {
   std::uint64_t timestamp = 0;
 };
 
+bool gives_address(ocsd_etmv4_i_pkt_type type);
+
 class OpenCsd {
  public:
   // `Client` has these members, which must not throw:
   //   void on_element(ocsd_trc_index_t, const ocsd_generic_trace_elem&);
   //   void on_packet(ocsd_trc_index_t, const void* packet, capture::Bytes);
   //   std::uint32_t read_code(std::uint64_t address, std::span<std::uint8_t>);
+  // A unit that speculates needs a Speculation in front of this.
   // OpenCSD caches the code that it reads, and forgets it at each change of context.
   template <typename Client>
   OpenCsd(const capture::TraceUnit& unit, Client& client)
       : OpenCsd(unit, &client,
                 {element_thunk<Client>, packet_thunk<Client>, memory_thunk<Client>}) {}
+  // One that only cuts the bytes into packets, for a client that has only on_packet.
+  struct PacketsOnly {};
+  template <typename Client>
+  OpenCsd(const capture::TraceUnit& unit, Client& client, PacketsOnly /*unused*/)
+      : OpenCsd(unit, &client, {nullptr, packet_thunk<Client>, nullptr}) {}
   OpenCsd(const OpenCsd&) = delete;
   OpenCsd& operator=(const OpenCsd&) = delete;
   ~OpenCsd();
@@ -83,7 +91,6 @@ class OpenCsd {
   bool is_dangerous(const ocsd_etmv4_i_pkt& packet);
 
   const capture::UnitKind kind_;
-  const std::uint32_t max_depth_;  // of speculation
   bool awaits_address_ = false;
   dcd_tree_handle_t tree_ = nullptr;
   bool usable_ = false;

@@ -1,0 +1,41 @@
+// An ATB replicator: it copies trace to two outputs. A dynamic one has a filter of trace IDs for
+// each. A static one is the same with no way to reach its registers.
+#pragma once
+
+#include <array>
+
+#include "board/model/component.hpp"
+#include "board/model/trace_bus.hpp"
+
+namespace auxrig::board {
+
+namespace replicator {
+constexpr std::uint32_t kIdFilter0 = 0x000;  // bit n discards the IDs 0xn0 to 0xnf
+constexpr std::uint32_t kIdFilter1 = 0x004;
+}  // namespace replicator
+
+class Replicator : public Component, public Downstream, public Upstream {
+ public:
+  Replicator(const Device& device, Journal& journal, Downstream& first, Downstream& second);
+
+  void connect(Upstream& source) override { source_ = &source; }
+  void accept(TraceId id, Bytes bytes) override;
+  void find_open_sinks(TraceId id, SinkNames& names) const override;
+  void flush() override;
+
+ private:
+  struct Port {
+    [[nodiscard]] bool passes(TraceId id) const;
+
+    Downstream* output;
+    std::uint8_t id_filter = 0;
+  };
+
+  [[nodiscard]] std::uint32_t read_own(std::uint32_t offset) override;
+  void write_own(std::uint32_t offset, std::uint32_t value) override;
+
+  Upstream* source_ = nullptr;
+  std::array<Port, 2> ports_;
+};
+
+}  // namespace auxrig::board

@@ -1,0 +1,90 @@
+#include "board/model/tmc.hpp"
+
+#include <utility>
+
+namespace auxrig::board {
+
+using namespace tmc;
+
+Tmc::Tmc(const Device& device, Features features, Journal& journal)
+    : Component(device, features, journal),
+      formatter_([this](Bytes frame) { store(frame); }),
+      gets_ready_(device.fault != Fault::kNeverReady) {}
+
+void Tmc::accept(TraceId id, Bytes bytes) {
+  if (!runs_as(kModeCircularBuffer)) return;
+  if (formats()) {
+    formatter_.add(id, bytes);
+  } else {
+    store(bytes);
+  }
+}
+
+void Tmc::find_open_sinks(TraceId /*id*/, SinkNames& names) const {
+  if (runs_as(kModeCircularBuffer)) names.insert(name());
+}
+
+std::uint32_t Tmc::read_own(std::uint32_t offset) {
+  const bool running = state_ == State::kRunning;
+  switch (offset) {
+    case kSts:
+      return sticky_status_ | (running || !gets_ready_ ? 0 : kStsTmcReady | kStsFtEmpty);
+    case kTrg:
+      return trg_;
+    case kCtl:
+      return state_ == State::kDisabled ? 0 : kCtlTraceCaptEn;
+    case kMode:
+      return mode_;
+    case kFfsr:
+      return (running ? 0 : kFfsrFtStopped) | (flushing_ ? kFfsrFlInProg : 0);
+    case kFfcr:
+      return ffcr_ | (flushing_ ? kFfcrFlushMan : 0);
+    default:
+      return 0;
+  }
+}
+
+void Tmc::write_own(std::uint32_t offset, std::uint32_t value) {
+  if (offset == kCtl) return write_control(value);
+  if (offset == kFfcr) return write_flush_control(value);
+  if (state_ != State::kDisabled) return report_write_while_enabled(offset);
+  configure(offset, value);
+}
+
+void Tmc::configure(std::uint32_t offset, std::uint32_t value) {
+  if (offset == kTrg) trg_ = value;
+  if (offset == kMode) mode_ = value;
+}
+
+void Tmc::write_control(std::uint32_t value) {
+  if (!(value & kCtlTraceCaptEn)) {
+    state_ = State::kDisabled;
+    flushing_ = false;
+  } else if (state_ == State::kDisabled) {
+    state_ = State::kRunning;
+    sticky_status_ = 0;
+    formatter_.reset();
+    start();
+  }
+}
+
+void Tmc::write_flush_control(std::uint32_t value) {
+  ffcr_ = value & ~kFfcrFlushMan;
+  if (!(value & kFfcrFlushMan) || state_ != State::kRunning || flushing_) return;
+  flushing_ = std::exchange(hang_next_flush_, false);
+  if (flushing_) return;
+  drain();
+  if (ffcr_ & kFfcrStopOnFl) state_ = State::kStopped;
+}
+
+void Tmc::drain() {
+  if (source_) source_->flush();
+  formatter_.pad_frame();
+}
+
+void Tmc::stop_with_memory_error() {
+  sticky_status_ |= kStsMemErr;
+  state_ = State::kStopped;
+}
+
+}  // namespace auxrig::board
