@@ -131,8 +131,8 @@ bool describes_trace(std::string_view compatible) {
 // Adds the node if it or anything under it is wanted, and says whether it did.
 bool gather(const fs::path& folder, const std::string& path, bool wanted,
             std::vector<TreeNode>& nodes) {
-  wanted =
-      wanted || path == "/cpus" || describes_trace(bytes_of(folder / "compatible").value_or(""));
+  wanted = wanted || path == "/cpus" || is_there(folder / "out-ports") ||
+           describes_trace(bytes_of(folder / "compatible").value_or(""));
   const std::size_t place = nodes.size();
   nodes.push_back({.path = path.empty() ? "/" : path});
   bool needed = wanted;
@@ -203,8 +203,13 @@ std::vector<Unbound> find_unbound(const fs::path& root) {
                                       text_of(device / "modalias");
       const auto* const known = std::ranges::find_if(
           kModuleOfDescription, [&](const Pair& one) { return mentions(description, one.first); });
-      if (known == kModuleOfDescription.end()) continue;
-      unbound.push_back({device.filename(), node_of(device), std::string(known->second)});
+      if (known != kModuleOfDescription.end()) {
+        unbound.push_back({device.filename(), node_of(device), std::string(known->second)});
+      } else if (bus == "amba" && is_there(device / "of_node/cpu") &&
+                 is_there(device / "of_node/out-ports")) {
+        // A trace unit that is called nothing but a PrimeCell.
+        unbound.push_back({device.filename(), node_of(device), "coresight-etm4x"});
+      }
     }
   }
   return unbound;

@@ -1,0 +1,183 @@
+#include <fmt/core.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/site_options.hpp"
+#include "doctor/doctor.hpp"
+#include "doctor/render.hpp"
+#include "doctor/tree_checks.hpp"
+#include "os/error.hpp"
+#include "os/text.hpp"
+#include "runner/run_directory.hpp"
+#include "survey/profile.hpp"
+
+namespace auxrig::cli {
+namespace {
+
+using doctor::Outcome;
+using doctor::Severity;
+
+struct Arguments {
+  runner::SiteChoice site;
+  std::string board;
+  std::vector<std::string> trees;
+  std::string format = "text";
+  std::string recorder;
+  fs::path save_profile;
+  fs::path out;
+  bool no_trace = false;
+  int timeout = 0;
+};
+
+void print(std::string_view text) { write_all(STDOUT_FILENO, text, "the output"); }
+
+Exit check_trees(const Arguments& arguments) {
+  if (arguments.format == "dot" && arguments.trees.size() > 1) {
+    throw BadInput("--format dot draws one tree; give one file");
+  }
+  std::vector<doctor::TreeReport> reports;
+  Exit exit = Exit::kAllSkipped;
+  for (const std::string& file : arguments.trees) {
+    doctor::TreeReport& report = reports.emplace_back(doctor::TreeReport{.file = file});
+    try {
+      const doctor::TreeGraph graph(doctor::read_dtb(file));
+      report.components = std::ranges::count(graph.components, true, &doctor::Component::enabled);
+      report.trace_units = graph.enabled(doctor::Role::kTraceUnit).size();
+      report.diagnoses = check_tree(graph);
+      if (arguments.format == "dot") print(to_dot(graph, report.diagnoses));
+    } catch (const BadInput& error) {
+      report.error = error.what();
+      fmt::print(stderr, "auxrig: {}\n", printable(report.error));
+      exit = Exit::kBadInput;
+    }
+    if (exit == Exit::kAllSkipped && report.components > 0) exit = Exit::kPassed;
+    if (exit == Exit::kPassed && count(report.diagnoses, Severity::kFault) > 0)
+      exit = Exit::kFailed;
+  }
+  if (arguments.format == "text") print(trees_text(reports));
+  if (arguments.format == "json") print(to_json(reports));
+  return exit;
+}
+
+// What comes next may hang this very machine, so the line must first reach the disk or the wire.
+void announce(const Arguments& arguments, const std::string& step) {
+  const int fd = arguments.format == "text" ? STDOUT_FILENO : STDERR_FILENO;
+  write_all(fd, printable(step) + '\n', "the output");
+  if (!arguments.site.local) return;
+  fsync(fd);
+  tcdrain(fd);
+  sync();  // for a log that a pipe feeds, and the run folders so far
+}
+
+Exit exit_of(const doctor::Examination& examination, bool traced) {
+  if (count(examination.diagnoses, Severity::kFault) > 0) return Exit::kFailed;
+  if (!examination.stopped.empty() || examination.count(Outcome::kUnclear) > 0) {
+    return Exit::kCannotRun;
+  }
+  const bool found = traced ? examination.count(Outcome::kWorks) > 0
+                            : !examination.paths.empty() || !examination.pmus.empty();
+  return found ? Exit::kPassed : Exit::kAllSkipped;
+}
+
+Exit examine(Arguments arguments) {
+  runner::SiteChoice& choice = arguments.site;
+  choice.local = arguments.board.empty() && choice.ssh.empty();
+  choice.decode_with_perf = false;
+  // What is missing is a finding here, whichever kind of board lacks it.
+  const fs::path profile_file = std::exchange(choice.profile, {});
+  const survey::Profile profile =
+      profile_file.empty() ? survey::Profile{} : survey::load_profile(profile_file);
+  const bool text = arguments.format == "text";
+  catch_interrupts();
+
+  doctor::Request request{
+      .excluded = choice.excluded,
+      .native = arguments.recorder == "native",
+      .timeout = std::chrono::seconds(arguments.timeout),
+      .announce = [&](const std::string& trial) { announce(arguments, "trying " + trial); }};
+  if (!arguments.out.empty()) request.out = runner::create_run_directory(arguments.out);
+  const std::unique_ptr<runner::Site> site = runner::open_site(choice, show_progress);
+  announce(arguments, "reading sysfs and the ID registers");
+  const runner::Board board = site->board(arguments.board);
+  doctor::Examination examination = look_over(site->survey(board), board.machine.name, request);
+  if (text) print(machine_text(examination));
+
+  for (const std::string& lack : missing_from(examination.survey, profile)) {
+    examination.diagnoses.push_back(
+        {.check = "missing",
+         .components = {examination.board},
+         .saw = lack,
+         .expected = "all that is in " + profile_file.string(),
+         .cause = "a device did not probe, or the firmware no longer describes it",
+         .fix = "see any other finding; if the change is meant, save the profile again"});
+  }
+  if (!arguments.save_profile.empty()) {
+    if (examination.paths.empty() && examination.pmus.empty()) {
+      throw CannotRun("there is no trace hardware to make a profile of: " + examination.obstacle);
+    }
+    save_profile(profile_of(examination.survey), arguments.save_profile);
+  }
+  if (!arguments.no_trace) {
+    if (text && examination.obstacle.empty()) print("\n");
+    trace(*site, board, request, examination);
+  }
+  print(text                        ? outcome_text(examination)
+        : arguments.format == "dot" ? to_dot(examination)
+                                    : to_json(examination));
+  return exit_of(examination, !arguments.no_trace);
+}
+
+}  // namespace
+
+void add_doctor_commands(CLI::App& app, Action& action) {
+  constexpr int kMaxTimeout = 24 * 60 * 60;
+  const auto arguments = std::make_shared<Arguments>();
+  const auto not_empty = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+  CLI::App& command = *app.add_subcommand(
+      "doctor", "Diagnose a board's trace hardware: by default, this machine's");
+  add_site_options(command, arguments->site);
+  command.remove_option(command.get_option("--allow-disruptive"));  // no trial is
+  command.add_option("--board", arguments->board, "Use a virtual board, as if it were a real one")
+      ->type_name("NAME|FILE")
+      ->check(not_empty)
+      ->excludes("--local", "--ssh");
+  command.add_option("--exclude", arguments->site.excluded, "Leave this device or PMU alone")
+      ->type_name("DEVICE")
+      ->delimiter(',');
+  command.add_flag("--no-trace", arguments->no_trace, "Draw and check, but try no path");
+  command
+      .add_option("--save-profile", arguments->save_profile, "Record the hardware, for --profile")
+      ->type_name("FILE")
+      ->check(not_empty);
+  command.add_option("--recorder", arguments->recorder, "By default perf, if the board has one")
+      ->check(CLI::IsMember({"perf", "native"}));
+  command.add_option("--out", arguments->out, "Keep each trial's run folder here")
+      ->type_name("DIR");
+  command.add_option("--timeout", arguments->timeout, "For each trial")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, kMaxTimeout));
+
+  const std::vector<CLI::Option*> of_boards = command.get_options();
+  CLI::Option* const trees =
+      command.add_option("--dtb", arguments->trees, "Check these device trees, with no board")
+          ->type_name("FILE");
+  for (CLI::Option* const option : of_boards) {
+    if (option != command.get_help_ptr()) option->excludes(trees);
+  }
+  CLI::Option* const format =
+      command.add_option("--format", arguments->format, "dot is for Graphviz")
+          ->check(CLI::IsMember({"text", "json", "dot"}));
+  command
+      .add_flag_callback(
+          "--json", [=] { arguments->format = "json"; }, "The same as --format json")
+      ->excludes(format);
+  command.callback([&action, arguments] {
+    action = [arguments] {
+      return arguments->trees.empty() ? examine(*arguments) : check_trees(*arguments);
+    };
+  });
+}
+
+}  // namespace auxrig::cli

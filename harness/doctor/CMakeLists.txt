@@ -1,0 +1,1 @@
+auxrig_library(doctor LINKS auxrig::runner auxrig::survey ${FDT_LIBRARY})

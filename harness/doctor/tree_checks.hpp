@@ -1,0 +1,19 @@
+// What Linux's CoreSight drivers will make of a device tree. Each check stands for something that
+// goes wrong in a driver; the form of a node is for `make dtbs_check` to judge.
+#pragma once
+
+#include "doctor/diagnosis.hpp"
+#include "doctor/tree_graph.hpp"
+
+namespace auxrig::doctor {
+
+Diagnoses check_links(const TreeGraph& graph);  // endpoints, ports, loops, and the way to a sink
+Diagnoses check_nodes(const TreeGraph& graph);  // CPUs, addresses, clocks and interrupts
+
+inline Diagnoses check_tree(const TreeGraph& graph) {
+  Diagnoses all = check_links(graph);
+  for (Diagnosis& diagnosis : check_nodes(graph)) all.push_back(std::move(diagnosis));
+  return all;
+}
+
+}  // namespace auxrig::doctor

@@ -1,0 +1,186 @@
+#include <fmt/format.h>
+
+#include "doctor/tree_checks.hpp"
+
+namespace auxrig::doctor {
+namespace {
+
+bool is_cpu(const Node& node) {
+  return node.parent != nullptr && node.parent->path == "/cpus" &&
+         (node.name() == "cpu" || node.lists("device_type", "cpu"));
+}
+
+// What a CPU has only one of.
+std::string_view per_cpu_kind(const Component& component) {
+  if (component.role == Role::kTraceUnit) return "trace unit";
+  return component.node->is("arm,coresight-cpu-debug") ? "debug block" : "CTI";
+}
+
+void check_cpus(const TreeGraph& graph, Diagnoses& found) {
+  std::map<std::pair<std::string_view, const Node*>, const Component*> owners;
+  bool unit_astray = false;
+  for (const Component& component : graph.components) {
+    if (component.role != Role::kTraceUnit && component.role != Role::kPerCpu) continue;
+    const Node* const cpu = graph.tree.follow(*component.node, "cpu");
+    const std::string_view kind = per_cpu_kind(component);
+    if (!component.enabled) continue;
+    if (cpu == nullptr || !is_cpu(*cpu)) {
+      found.push_back({.check = "no-cpu",
+                       .components = {component.path()},
+                       .saw = !component.node->has("cpu") ? "it has no cpu property"
+                              : cpu == nullptr            ? "its cpu property leads to no node"
+                                               : "its cpu property leads to " + cpu->path,
+                       .expected = "the phandle of a node under /cpus",
+                       .cause = fmt::format("the driver does not probe a {} with no CPU", kind),
+                       .fix = "name its CPU, or delete the node if this SoC lacks that CPU"});
+    } else if (const auto [first, is_new] = owners.try_emplace({kind, cpu}, &component); !is_new) {
+      found.push_back(
+          {.check = "duplicate-cpu",
+           .components = {component.path(), first->second->path()},
+           .saw = fmt::format("{} and {} both name {}", first->second->path(), component.path(),
+                              cpu->path),
+           .expected = fmt::format("one {} for each CPU", kind),
+           .cause = "a node was copied and its cpu kept, so the driver takes one CPU's hardware "
+                    "for another's",
+           .fix = "give each node the CPU that it belongs to"});
+    } else {
+      continue;
+    }
+    unit_astray = unit_astray || component.role == Role::kTraceUnit;
+  }
+
+  if (unit_astray || graph.enabled(Role::kTraceUnit).empty()) return;
+  std::vector<std::string> untraced;
+  for (const Node& node : graph.tree.nodes()) {
+    if (is_cpu(node) && node.enabled() && !owners.contains({"trace unit", &node})) {
+      untraced.push_back(node.path);
+    }
+  }
+  if (untraced.empty()) return;
+  found.push_back({.check = "cpu-without-unit",
+                   .severity = Severity::kWarning,
+                   .components = untraced,
+                   .saw = fmt::format("no enabled trace unit names {}", fmt::join(untraced, ", ")),
+                   .expected = "a trace unit for every CPU, since others have one",
+                   .cause = "their nodes are missing or disabled. perf refuses a session that "
+                            "takes in such a CPU, as a per-thread one does",
+                   .fix = "describe their trace units, or record with -C on the other CPUs"});
+}
+
+struct Window {
+  std::uint64_t start = 0;
+  std::uint64_t bytes = 0;
+};
+
+// The first entry of `reg`, in the addresses of its bus.
+std::optional<Window> window_of(const Node& node) {
+  if (node.parent == nullptr) return std::nullopt;
+  const std::uint64_t address_cells = node.parent->cell("#address-cells").value_or(2);
+  const std::uint64_t size_cells = node.parent->cell("#size-cells").value_or(1);
+  const std::vector<std::uint32_t> cells = node.cells("reg");
+  if (size_cells == 0 || cells.size() < address_cells + size_cells) return std::nullopt;
+  Window window;
+  for (std::size_t at = 0; at < address_cells + size_cells; ++at) {
+    std::uint64_t& value = at < address_cells ? window.start : window.bytes;
+    value = value << 32 | cells[at];
+  }
+  return window;
+}
+
+void check_addresses(const TreeGraph& graph, Diagnoses& found) {
+  std::multimap<std::pair<const Node*, std::uint64_t>, const Component*> by_start;
+  for (const Component& component : graph.components) {
+    const std::optional<Window> window = window_of(*component.node);
+    if (component.enabled && window) {
+      by_start.emplace(std::pair(component.node->parent, window->start), &component);
+    }
+  }
+  const Component* previous = nullptr;
+  for (const auto& [place, component] : by_start) {
+    const Component* const before = std::exchange(previous, component);
+    if (before == nullptr || before->node->parent != place.first) continue;
+    const Window earlier = *window_of(*before->node);
+    if (place.second - earlier.start >= earlier.bytes) continue;
+    // The one whose name disagrees with its reg is the likelier to be wrong.
+    const bool earlier_wrong = before->node->unit_address() != earlier.start;
+    found.push_back({.check = "overlapping-registers",
+                     .components = {(earlier_wrong ? before : component)->path(),
+                                    (earlier_wrong ? component : before)->path()},
+                     .saw = fmt::format("{} and {} both have the registers at {:#x}",
+                                        before->path(), component->path(), place.second),
+                     .expected = "each component to have registers of its own",
+                     .cause = "a reg is wrong, and only the first device to claim the range probes",
+                     .fix = "correct reg"});
+  }
+}
+
+// These have no platform driver that a device tree can match, and are bound by their ID registers.
+bool needs_amba(const Node& node) {
+  for (const std::string_view compatible :
+       {"arm,coresight-etm3x", "arm,coresight-etm4x", "arm,coresight-dynamic-funnel",
+        "arm,coresight-dynamic-replicator", "arm,coresight-tmc", "arm,coresight-etb10",
+        "arm,coresight-tpiu", "arm,coresight-catu", "arm,coresight-stm", "arm,coresight-cti",
+        "arm,coresight-cpu-debug"}) {
+    if (node.is(compatible)) return true;
+  }
+  return false;
+}
+
+void check_bus(const Node& node, Diagnoses& found) {
+  const auto unbound = [&](std::string saw, std::string expected, std::string cause) {
+    std::string fix = "add " + expected;
+    found.push_back({"cannot-probe",
+                     Severity::kFault,
+                     {node.path},
+                     std::move(saw),
+                     std::move(expected),
+                     std::move(cause),
+                     std::move(fix)});
+  };
+  if (!node.is("arm,primecell")) {
+    if (!needs_amba(node)) return;
+    unbound("its compatible lacks \"arm,primecell\"", "\"arm,primecell\" as the last compatible",
+            "its driver is on the AMBA bus, and the node becomes a platform device");
+  } else if (!window_of(node)) {
+    unbound("it has no whole reg", "a reg with the address and size of its registers",
+            "the AMBA bus reads a device's ID from its registers");
+  } else if (!node.has("clocks") || !node.lists("clock-names", "apb_pclk")) {
+    unbound("it has no clock named apb_pclk", "a clock, with clock-names = \"apb_pclk\"",
+            "the AMBA bus turns that clock on before it probes a device, and gives up without it");
+  }
+}
+
+void check_trbe(const Node& node, Diagnoses& found) {
+  // The first cell of a GIC's interrupt is its type.
+  constexpr std::uint32_t kShared = 0;
+  constexpr std::uint32_t kExtendedShared = 2;
+  constexpr std::size_t kGicCells = 3;
+  if (node.has("interrupts-extended")) return;
+  const std::vector<std::uint32_t> cells = node.cells("interrupts");
+  const bool shared =
+      cells.size() >= kGicCells && (cells[0] == kShared || cells[0] == kExtendedShared);
+  if (!cells.empty() && !shared) return;
+  found.push_back({.check = "trbe-interrupt",
+                   .components = {node.path},
+                   .saw = shared ? "its interrupt is an SPI" : "it has no interrupt",
+                   .expected = "a PPI",
+                   .cause = "each CPU's TRBE interrupts that CPU, and the driver probes only with "
+                            "a per-CPU interrupt",
+                   .fix = "set interrupts to the PPI that TRBIRQ is wired to"});
+}
+
+}  // namespace
+
+Diagnoses check_nodes(const TreeGraph& graph) {
+  Diagnoses found;
+  check_cpus(graph, found);
+  check_addresses(graph, found);
+  for (const Component& component : graph.components) {
+    if (!component.enabled) continue;
+    check_bus(*component.node, found);
+    if (component.role == Role::kTrbe) check_trbe(*component.node, found);
+  }
+  return found;
+}
+
+}  // namespace auxrig::doctor
