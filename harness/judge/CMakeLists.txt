@@ -1,3 +1,2 @@
 auxrig_library(judge
-  LINKS auxrig::board_log auxrig::config auxrig::inspect auxrig::ledger_book auxrig::record_options
-        auxrig::runfolder)
+  LINKS auxrig::board_log auxrig::config auxrig::inspect auxrig::ledger_book auxrig::runfolder)

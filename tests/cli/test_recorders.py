@@ -1,0 +1,176 @@
+"""The native recorder, the ledger and the blame that they settle, on the real drivers."""
+
+import json
+import shutil
+
+import pytest
+
+from perf_data import AUX, AUXTRACE, PerfData
+
+MIXED = "cs_etm.mixed_sinks.per-cpu.mixed-4"
+FAMILIES = ["modes", "cpu-maps", "many-cpus", "mixed-format"]
+
+
+def run_with(auxrig, recorder, out, *selection):
+    run = auxrig("run", *selection, "--recorder", recorder, "--require", "ledger", "--out", out,
+                 timeout=7200)
+    assert run.returncode == 0, run.stdout + run.stderr
+    results = json.loads((out / "results.json").read_text())["results"]
+    return {result["name"]: result for result in results}
+
+
+def assert_same_decode(auxrig, one, other):
+    diff = auxrig("diff", one / "perf.data", other / "perf.data", "--symfs", one / "symfs",
+                  "--symfs-b", other / "symfs", "--json")
+    assert diff.returncode == 0, f"{one.name}: {diff.stdout}{diff.stderr}"
+    assert json.loads(diff.stdout)["equal_branches"] > 0
+
+
+def judge(auxrig, folder, *options):
+    [result] = json.loads(auxrig("judge", folder, "--format", "json", *options).stdout)["results"]
+    return result, {finding["check"]: finding["message"] for finding in result["findings"]}
+
+
+@pytest.fixture(scope="module")
+def recorded(auxrig, tmp_path_factory):
+    folders = {}
+    for recorder in "perf", "native":
+        out = tmp_path_factory.mktemp(recorder)
+        result = run_with(auxrig, recorder, out, MIXED)[MIXED]
+        assert result["status"] == "pass"
+        assert {"perf", "ledger"} <= set(result["witnesses"])
+        folders[recorder] = out / MIXED
+    return folders
+
+
+@pytest.fixture
+def folder(recorded, tmp_path):
+    return shutil.copytree(recorded["perf"], tmp_path / MIXED)
+
+
+def edit_ledger(folder, change):
+    book = json.loads((folder / "ledger.json").read_text())
+    change(book)
+    (folder / "ledger.json").write_text(json.dumps(book))
+
+
+def test_both_recorders_give_the_same_decode(auxrig, recorded):
+    info = json.loads(auxrig("info", recorded["native"] / "perf.data", "--json").stdout)
+    assert "auxrig-record" in info["recorder"]
+    assert_same_decode(auxrig, recorded["perf"], recorded["native"])
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("family", FAMILIES)
+def test_they_agree_on_a_whole_family(auxrig, tmp_path, family):
+    perf, native = (run_with(auxrig, recorder, tmp_path / recorder, "--tag", family)
+                    for recorder in ("perf", "native"))
+    assert perf.keys() == native.keys()
+    compared = 0
+    for name in perf:
+        for result in perf[name], native[name]:
+            assert "ledger" in result["witnesses"]
+            assert not [finding for finding in result["findings"]
+                        if finding["check"].startswith(("ledger-", "path-"))], name
+        # A refusal leaves no capture, and a known bug of the kernel's spoils both.
+        if perf[name]["branches"] and perf[name].get("blame") != "kernel":
+            assert_same_decode(auxrig, tmp_path / "perf" / name, tmp_path / "native" / name)
+            compared += 1
+    assert compared > 0
+
+
+def test_the_ledger_notices_a_dropped_auxtrace_record(auxrig, folder):
+    # With its AUX records gone too, the file is true to itself: only the kernel's count is left.
+    with PerfData(folder / "perf.data") as data:
+        chunks = data.records(AUXTRACE, cpu=2)
+        for record in chunks + data.records(AUX, cpu=2):
+            data.drop(record)
+    assert auxrig("check", folder / "perf.data", "--symfs", folder / "symfs").returncode == 0
+    result, checks = judge(auxrig, folder)
+    assert (result["status"], result["blame"]) == ("fail", "perf-record")
+    assert "CPU 2" in checks["ledger-unsaved"]
+
+
+def test_the_ledger_notices_a_commit_with_no_aux_record(auxrig, folder):
+    with PerfData(folder / "perf.data") as data:
+        data.drop(next(record for record in data.records(AUX, cpu=1)
+                       if data.get("Q", record.start + 16)))
+    result, checks = judge(auxrig, folder)
+    assert result["blame"] == "kernel"
+    assert "CPU 1" in checks["ledger-records"]
+
+
+@pytest.mark.parametrize("check, change", [
+    ("path-leaked", lambda book: book["paths"].update(never_released=1)),
+    ("path-left-enabled", lambda book: book["paths"].update(never_disabled=1)),
+    ("ledger-overrun", lambda book: book["accounts"][0].update(overrun=16)),
+    ("ledger-head", lambda book: book["accounts"][0].update(head=1 << 30)),
+])
+def test_an_account_that_is_wrong_blames_the_kernel(auxrig, folder, check, change):
+    edit_ledger(folder, change)
+    result, checks = judge(auxrig, folder)
+    assert (result["blame"], list(checks)) == ("kernel", [check])
+
+
+def test_without_the_ledger_the_rest_is_judged(auxrig, folder):
+    edit_ledger(folder, lambda book: book.update(absent="the kernel has no BTF"))
+    result, _ = judge(auxrig, folder)
+    assert result["status"] == "pass" and "ledger" not in result["witnesses"]
+    assert "the ledger did not run: the kernel has no BTF" in result["notes"]
+    assert list(judge(auxrig, folder, "--require", "ledger")[1]) == ["missing-witness"]
+
+
+SCENARIO = """
+about = "A test of the harness."
+boards = "{board}"
+record = {{ event = "cs_etm//u", mode = "per-cpu", {record} }}
+workload = {{ name = "walk", cpus = "each" }}
+expect = {{ golden = "walk", {expect} }}
+"""
+
+
+def run_scenario(auxrig, tmp_path, board="etr-4", record="aux_kib = 256", expect="views = []"):
+    file = tmp_path / "own.toml"
+    file.write_text(SCENARIO.format(board=board, record=record, expect=expect))
+    auxrig("run", file, "--out", tmp_path / "out")
+    [result] = json.loads((tmp_path / "out/results.json").read_text())["results"]
+    return result, tmp_path / "out" / result["name"]
+
+
+def test_a_scenario_must_reach_the_code_that_it_names(auxrig, tmp_path):
+    result, folder = run_scenario(
+        auxrig, tmp_path, record='recorder = "native", options = ["--rehearse=3", "--read"]',
+        expect='reaches = ["tmc_update_etr_buffer", "tmc_update_etf_buffer", "no_such_function"]')
+    assert result["status"] == "error"
+    assert [finding["message"] for finding in result["findings"]] == [
+        "the scenario is about tmc_update_etf_buffer(), which never ran"]
+    assert any("no_such_function" in note for note in result["notes"])
+    assert json.loads((folder / "ledger.json").read_text())["paths"]["built"] == 4 * (3 + 1)
+
+
+@pytest.mark.nightly
+def test_reruns_blame_the_kernel_if_both_recorders_fail(auxrig, tmp_path):
+    # The driver refuses the configuration ID, whoever asks.
+    result, folder = run_scenario(auxrig, tmp_path)
+    assert result["status"] == "pass" and not (folder / "reruns").exists()
+    file = tmp_path / "own.toml"
+    file.write_text(file.read_text().replace("cs_etm//u", "cs_etm/configid=1/u"))
+    auxrig("run", file, "--out", tmp_path / "refused")
+    folder = tmp_path / "refused" / result["name"]
+    assert sorted(rerun.name for rerun in (folder / "reruns").iterdir()) == [
+        "native-1", "native-2", "perf-2"]
+    assert judge(auxrig, folder)[0]["blame"] == "kernel"
+    shutil.rmtree(folder / "reruns")
+    assert judge(auxrig, folder)[0]["blame"] == "unknown"
+
+
+@pytest.mark.nightly
+def test_reruns_blame_perf_record_for_a_real_bug_of_its_own(auxrig, tmp_path):
+    name = "cs_etm.without_cpu0.per-cpu.trbe-4"
+    options = ["--kernel", "debian-latest"]
+    assert auxrig("run", name, *options, "--out", tmp_path / "known").returncode == 0
+    assert not (tmp_path / "known" / name / "reruns").exists()
+    auxrig("run", name, *options, "--no-expectations", "--out", tmp_path / "new")
+    [result] = json.loads((tmp_path / "new/results.json").read_text())["results"]
+    again, _ = judge(auxrig, tmp_path / "new" / name, "--no-expectations")
+    assert result["blame"] == again["blame"] == "perf-record"
