@@ -28,6 +28,9 @@ runfolder::TraceCpu trace_cpu(const board::Spec& spec, Cpu cpu) {
   traced.source = source.name;
   traced.features = {"address-filters", "branch-broadcast", "cycle-counts", "return-stack"};
   if (declared.trf) traced.features.insert("trf");
+  if (spec.noise.overflow_every != 0 || spec.noise.bytes_before_sync != 0) {
+    traced.features.insert("noise");
+  }
 
   const std::vector<const Device*> sinks = board::sinks_of(spec, cpu);
   for (const Device* sink : sinks) traced.sinks.push_back(sink->name);

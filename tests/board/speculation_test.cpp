@@ -99,6 +99,21 @@ TEST(Speculation, ResolvingTooMuchIsAnErrorUntilTheNextSync) {
   }
 }
 
+TEST(ReturnStack, AReturnToMissingCodeIsNotCorruption) {
+  constexpr std::uint32_t kUsesReturnStack = 1 << 12;
+  for (const bool through_missing_code : {true, false}) {
+    Trace trace = Trace().start().enter();
+    if (through_missing_code) trace.address(0x10'0000).atoms("E");
+    trace.address(kLeaf).atoms("EE").rounds("s1").leave();
+    Scene scene(
+        toy_capture({{unit(0, capture::UnitKind::kEte, kTracesContextId | kUsesReturnStack)}})
+            .trace(trace.bytes));
+    const Recorder run(scene);
+    EXPECT_EQ(run.gaps.back(), through_missing_code ? "missing-image" : "decoder-error");
+    EXPECT_EQ(run.call_offsets.size(), 1 + !through_missing_code);
+  }
+}
+
 Trace random_guesses(std::mt19937& random, bool syncs, std::string& path) {
   Trace trace = entered();
   for (std::uint64_t round = 1; round < 400; ++round) {

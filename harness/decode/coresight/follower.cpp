@@ -14,6 +14,8 @@ using Kind = Element::Kind;
 // A corrupt exception packet can send OpenCSD walking through all of an image, and the next again.
 constexpr std::uint64_t kLongestWalk = 1 << 20;
 
+constexpr std::uint32_t kUsesReturnStack = 1 << 12;  // in TRCCONFIGR
+
 BranchKind branch_kind(ocsd_instr_subtype subtype) {
   switch (subtype) {
     case OCSD_S_INSTR_BR_LINK:
@@ -96,7 +98,7 @@ void Follower::feed() {
     const OpenCsd::Fed fed = decoder_->feed(ready.index + at, ready.bytes.subspan(at, size));
     at += std::max<std::size_t>(fed.taken, 1);
     if (!fed.failed) continue;
-    if (seek(ready.index + at - 1)) add_error("OpenCSD cannot follow the packets here");
+    if (seek(ready.index + at - 1)) add_dead_end("OpenCSD cannot follow the packets here");
     decoder_->reset();
   }
   if (slice_->end == Slice::End::kContinues) return;
@@ -161,6 +163,9 @@ void Follower::on_packet(ocsd_trc_index_t index, const void* packet, capture::By
                                    bytes.front()));
     case PacketView::Kind::kOverflow:
       return add_gap({GapCause::kOverflow});
+    case PacketView::Kind::kTraceInfo:
+      missed_calls_ = false;
+      return;
     case PacketView::Kind::kTimestamp:
       // The element comes only after the code that follows it has been read.
       if (slice_->unit->kernel_timestamps) {
@@ -206,11 +211,12 @@ void Follower::on_element(ocsd_trc_index_t index, const ocsd_generic_trace_elem&
       if (found.trace_on_reason == TRACE_ON_OVERFLOW && slice_->unit->is_v7()) {
         add_gap({GapCause::kOverflow});
       }
+      missed_calls_ = false;
       add(Kind::kTraceOn);
       return;
     case OCSD_GEN_TRC_ELEM_NO_SYNC:
       if (found.unsync_eot_info == UNSYNC_BAD_PACKET)
-        add_error("a packet that makes no sense here");
+        add_dead_end("a packet that makes no sense here");
       if (found.unsync_eot_info == UNSYNC_DISCARD) add(Kind::kTraceOn);
       return;
     case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
@@ -248,6 +254,7 @@ void Follower::add_exception(const ocsd_generic_trace_elem& found) {
 
 void Follower::add_unreadable(std::uint64_t address) {
   failed_ = false;
+  missed_calls_ = !slice_->unit->is_v7() && (slice_->unit->config & kUsesReturnStack) != 0;
   const FoundImage* found = code_.image_at(address);
   // Every indirect branch in a missing library ends up here, and one gap covers them all.
   if (!yield_->elements.empty() && yield_->elements.back().kind == Kind::kUnreadable &&
@@ -293,6 +300,14 @@ void Follower::add_context(const ocsd_pe_context& context) {
 
 void Follower::add_error(const std::string& what) {
   if (!std::exchange(failed_, true)) add_gap({GapCause::kDecoderError, 0, what});
+}
+
+// A return to a caller that was never seen has no address, and the trace is not to blame for that.
+void Follower::add_dead_end(const std::string& what) {
+  if (!missed_calls_) return add_error(what);
+  if (std::exchange(failed_, true)) return;
+  add_gap(
+      {GapCause::kMissingImage, 0, "a return from the return stack, after code that is missing"});
 }
 
 void Follower::add_gap(Gap gap) {

@@ -31,6 +31,7 @@ class Follower {
   void add_unreadable(std::uint64_t address);
   void add_context(const ocsd_pe_context& context);
   void add_error(const std::string& what);
+  void add_dead_end(const std::string& what);
   void add_gap(Gap gap);
   void end_skipping();
   Element& add(Element::Kind kind);
@@ -53,7 +54,8 @@ class Follower {
   bool skipped_trace_ = false;  // and not just padding
   std::uint64_t skipped_bytes_ = 0;
   std::uint64_t skipped_from_ = 0;
-  bool failed_ = false;  // an error was reported, and nothing has decoded since
+  bool failed_ = false;        // an error was reported, and nothing has decoded since
+  bool missed_calls_ = false;  // the unit's return stack may hold what OpenCSD's does not
 
   std::uint64_t bytes_walked_ = 0;  // since the last element
 };

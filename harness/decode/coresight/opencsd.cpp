@@ -79,6 +79,8 @@ PacketView view_of(const ocsd_etmv4_i_pkt& packet) {
 
     case ETM4_PKT_I_OVERFLOW:
       return {Kind::kOverflow};
+    case ETM4_PKT_I_TRACE_INFO:
+      return {Kind::kTraceInfo};
     case ETM4_PKT_I_TIMESTAMP:
       return {Kind::kTimestamp, packet.ts.timestamp};
     default:

@@ -12,7 +12,16 @@ namespace auxrig::decode::coresight {
 
 // What matters about a packet, whatever its protocol.
 struct PacketView {
-  enum class Kind { kOther, kUnsynchronised, kIncomplete, kBad, kWithheld, kOverflow, kTimestamp };
+  enum class Kind {
+    kOther,
+    kUnsynchronised,
+    kIncomplete,
+    kBad,
+    kWithheld,
+    kOverflow,
+    kTimestamp,
+    kTraceInfo
+  };
 
   Kind kind = Kind::kOther;
   std::uint64_t timestamp = 0;

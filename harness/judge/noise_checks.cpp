@@ -1,0 +1,180 @@
+#include "judge/noise_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "inspect/divergence.hpp"
+
+namespace auxrig::judge {
+namespace {
+
+using inspect::Step;
+using inspect::Window;
+using Path = std::span<const Step>;
+
+// The trace of any walk is longer.
+constexpr std::uint64_t kFewestBytesOfWalk = 256;
+
+bool is_loss(const inspect::WindowGap& gap) {
+  return decode::is_flagged_loss(gap.gap.cause) ||
+         gap.gap.cause == decode::GapCause::kUnsynchronised;
+}
+
+bool same_step(const Step& one, const Step& other) { return one.canonical() == other.canonical(); }
+
+std::size_t common_start(Path one, Path other) {
+  return std::ranges::mismatch(one, other, same_step).in1 - one.begin();
+}
+
+bool ran_as(const ExpectedWalk& walk, Path piece) {
+  return std::ranges::all_of(piece, [&](const Step& step) {
+    return step.origin.tid == walk.tid && step.origin.cpu.value_or(walk.walk.cpu) == walk.walk.cpu;
+  });
+}
+
+// A torn window. It has a head if its start was seen, and a tail if its end was.
+struct Pieces {
+  explicit Pieces(const Window& window) {
+    const Path steps = window.steps;
+    if (window.opened) head = steps.first(window.gaps.front().position);
+    if (window.closed) tail = steps.subspan(window.gaps.back().position);
+    for (std::size_t n = 1; n < window.gaps.size(); ++n) {
+      const std::size_t start = window.gaps[n - 1].position;
+      middles.push_back(steps.subspan(start, window.gaps[n].position - start));
+    }
+  }
+
+  [[nodiscard]] bool starts(const ExpectedWalk& walk) const {
+    return ran_as(walk, head) && common_start(head, walk.path) == head.size();
+  }
+
+  [[nodiscard]] bool ends(const ExpectedWalk& walk) const {
+    return ran_as(walk, tail) && tail.size() <= walk.path.size() &&
+           common_start(tail, walk.path.last(tail.size())) == tail.size();
+  }
+
+  // Whether all of them are of this one walk, in order and with no overlap.
+  [[nodiscard]] bool make_up(const ExpectedWalk& walk) const {
+    if (!starts(walk) || !ends(walk) || head.size() + tail.size() > walk.path.size()) return false;
+    Path rest = walk.path.first(walk.path.size() - tail.size()).subspan(head.size());
+    for (const Path middle : middles) {
+      const auto at =
+          std::search(rest.begin(), rest.end(), middle.begin(), middle.end(), same_step);
+      if (rest.end() - at < std::ssize(middle) || !ran_as(walk, middle)) return false;
+      rest = rest.subspan(at - rest.begin() + middle.size());
+    }
+    return true;
+  }
+
+  Path head;
+  std::vector<Path> middles;
+  Path tail;
+};
+
+class Mender {
+ public:
+  Mender(std::vector<ExpectedWalk>& walks, Remains& remains) : remains_(remains) {
+    const WalkComparison whole = compare_walks(walks, remains.windows);
+    for (const Mismatch& mismatch : whole.mismatches) {
+      if (mismatch.kind == Mismatch::Kind::kMissing) {
+        missing_.push_back(&walks[mismatch.expected - walks.data()]);
+      }
+    }
+  }
+
+  void place(const Window& window) {
+    const Pieces pieces(window);
+    const bool has_both_ends = !pieces.head.empty() && !pieces.tail.empty();
+    if (has_both_ends && claim([&](const auto& walk) { return pieces.make_up(walk); })) {
+      remains_.torn_branches += window.steps.size();
+      return;
+    }
+    // The end of one walk and the start of another may be lost, with unjudged code in between.
+    if (!pieces.head.empty()) {
+      count(pieces.head, "before", claim([&](const auto& walk) { return pieces.starts(walk); }));
+    }
+    if (!pieces.tail.empty()) {
+      count(pieces.tail, "after", claim([&](const auto& walk) { return pieces.ends(walk); }));
+    }
+  }
+
+  void excuse_the_rest(const CpuSet& blind_cpus) {
+    Finding finding{std::string(kFlaggedLoss), Evidence::kInconclusive};
+    for (ExpectedWalk* walk : missing_) {
+      if (!blind_cpus.contains(walk->walk.cpu)) continue;
+      walk->walk.traced = false;
+      finding.cpus.insert(walk->walk.cpu);
+    }
+    if (finding.cpus.empty() || !remains_.findings.empty()) return;
+    finding.message = fmt::format("a whole walk is missing on CPU {}, whose trace unit lost trace",
+                                  format_cpu_list(finding.cpus));
+    remains_.findings.push_back(std::move(finding));
+  }
+
+ private:
+  // Takes the earliest missing walk that fits.
+  template <typename Test>
+  bool claim(const Test& fits) {
+    const auto walk = std::ranges::find_if(missing_, [&](const auto* one) { return fits(*one); });
+    if (walk == missing_.end()) return false;
+    (*walk)->walk.traced = false;
+    missing_.erase(walk);
+    return true;
+  }
+
+  void count(Path piece, std::string_view side, bool placed) {
+    if (placed) remains_.torn_branches += piece.size();
+    if (placed || !remains_.findings.empty()) return;
+    const decode::Origin& origin = piece.front().origin;
+    remains_.findings.push_back(
+        {"false-piece", Evidence::kSession,
+         fmt::format("the {} branches {} a gap fit no walk of their CPU and thread: {}",
+                     piece.size(), side, inspect::describe(origin))});
+    if (origin.cpu) remains_.findings.back().cpus = {*origin.cpu};
+  }
+
+  Remains& remains_;
+  std::vector<ExpectedWalk*> missing_;  // have no whole window, and no pieces so far
+};
+
+}  // namespace
+
+bool is_noisy(const runfolder::Machine& machine) {
+  return !machine.emulated || std::ranges::any_of(machine.cpus, [](const auto& cpu) {
+    return cpu.second.features.contains("noise");
+  });
+}
+
+Remains judge_noise(std::vector<Window> windows, const CpuSet& blind_cpus,
+                    std::vector<ExpectedWalk>& walks) {
+  Remains remains;
+  std::vector<Window> torn;
+  for (Window& window : windows) {
+    if (!window.gaps.empty() && std::ranges::all_of(window.gaps, is_loss)) {
+      torn.push_back(std::move(window));
+    } else if (window.opened) {
+      remains.windows.push_back(std::move(window));
+    }
+  }
+  Mender mender(walks, remains);
+  for (const Window& window : torn) mender.place(window);
+  mender.excuse_the_rest(blind_cpus);
+  return remains;
+}
+
+Remains judge_noise(const DecodedRun& run, std::vector<ExpectedWalk>& walks) {
+  CpuSet blind_cpus;
+  for (const auto& [cause, origin] : run.traits.flagged_losses) {
+    if (cause == decode::GapCause::kOverflow && origin.cpu) blind_cpus.insert(*origin.cpu);
+  }
+  for (const inspect::Finding& finding : run.checked.findings) {
+    const bool is_late_sync = finding.invariant == name(decode::GapCause::kUnsynchronised);
+    if (is_late_sync && finding.cpu && finding.bytes >= kFewestBytesOfWalk) {
+      blind_cpus.insert(*finding.cpu);
+    }
+  }
+  return judge_noise(inspect::windows(run.log, inspect::Headless::kKeep), blind_cpus, walks);
+}
+
+}  // namespace auxrig::judge
