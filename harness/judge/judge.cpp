@@ -7,6 +7,7 @@
 
 #include "judge/blame.hpp"
 #include "judge/ledger_witness.hpp"
+#include "judge/noise_checks.hpp"
 #include "judge/pmu_witnesses.hpp"
 #include "judge/witnesses.hpp"
 #include "os/error.hpp"
@@ -113,7 +114,13 @@ class Hearing {
     const bool lossy = planned_.expected.loss.has_value();
     const Survivors survivors = lossy ? judge_loss(run, walks) : Survivors{};
     add(survivors.findings);
-    const WalkComparison comparison = compare_walks(walks, lossy ? survivors.windows : run.windows);
+    const bool noisy = !lossy && is_noisy(planned_.machine);
+    const Remains remains = noisy ? judge_noise(run, walks) : Remains{};
+    add(remains.findings);
+    result_.branches += remains.torn_branches;
+    const WalkComparison comparison = compare_walks(walks, lossy   ? survivors.windows
+                                                           : noisy ? remains.windows
+                                                                   : run.windows);
     for (const inspect::Window* window : comparison.matched) {
       if (window != nullptr) result_.branches += window->steps.size();
     }

@@ -43,13 +43,11 @@ bool is_alarm(std::string_view line) {
 }
 
 // `least` is the mildest level that counts.
-bool is_driver_error(std::string_view line, char least, const std::vector<std::string>& rightful) {
+bool is_driver_error(std::string_view line, char least) {
   const bool grave = line.size() > 2 && line[0] == '<' && line[1] <= least && line[2] == '>';
   const std::string_view text = text_of(line);
   const auto opens = [&](std::string_view word) { return text.starts_with(word); };
-  return grave && std::ranges::any_of(kDriverPrefixes, opens) &&
-         std::ranges::none_of(rightful,
-                              [&](const std::string& phrase) { return mentions(text, phrase); });
+  return grave && std::ranges::any_of(kDriverPrefixes, opens);
 }
 
 std::string excerpt(Lines::const_iterator from, Lines::const_iterator end) {
@@ -68,8 +66,11 @@ void check_log(const Lines& lines, const runfolder::Expected& expected, Findings
   for (auto line = lines.begin(); line != lines.end(); ++line) {
     if (text_of(*line).starts_with(runfolder::kLogMark)) least = kWarningLevel;
     const bool alarm = is_alarm(*line);
-    if (!alarm && !is_driver_error(*line, least, expected.driver_errors)) continue;
     const std::string_view text = text_of(*line);
+    const auto calls_for_it = [&](const std::string& phrase) { return mentions(text, phrase); };
+    if (!(alarm || is_driver_error(*line, least)) ||
+        std::ranges::any_of(expected.driver_errors, calls_for_it))
+      continue;
     const std::size_t at = text.find(" at ");  // what comes before names the CPU and the task
     if (!places.insert(at == std::string_view::npos ? text : text.substr(at)).second) continue;
     findings.push_back({alarm ? "kernel-warning" : "driver-error", Evidence::kKernel,
@@ -79,10 +80,9 @@ void check_log(const Lines& lines, const runfolder::Expected& expected, Findings
 }
 
 void check_state(const runfolder::Machine& machine, const runfolder::Manifest& manifest,
-                 Findings& findings) {
+                 bool logged, Findings& findings) {
   // A developer's own modules are out of tree and unsigned. A warning or an oops is in the log.
   constexpr std::string_view kExplained = "OE";
-  const bool logged = std::ranges::count(findings, "kernel-warning", &Finding::check) > 0;
   std::string taint = manifest.taint;
   std::erase_if(taint, [&](char letter) {
     const std::string_view one(&letter, 1);
@@ -152,7 +152,9 @@ Findings hear_kernel(const runfolder::Folder& folder, const runfolder::Case& pla
                                     folder.console_log().filename().string()),
                         findings.empty() ? excerpt(lines.end() - tail, lines.end()) : ""});
   }
-  if (manifest != nullptr && manifest->complete) check_state(planned.machine, *manifest, findings);
+  if (manifest != nullptr && manifest->complete) {
+    check_state(planned.machine, *manifest, std::ranges::any_of(lines, is_alarm), findings);
+  }
   if (const fs::path board_log = folder.path() / board::kBoardLogName; fs::exists(board_log)) {
     check_hardware_rules(board_log, findings);
   }

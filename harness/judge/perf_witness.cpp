@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "judge/address_windows.hpp"
+#include "judge/noise_checks.hpp"
 #include "judge/witnesses.hpp"
 #include "os/error.hpp"
 
@@ -18,7 +19,7 @@ Findings compare_samples(const DecodedRun& run, const fs::path& file,
     seen.add(sample.cpu, sample.tid, sample.from, sample.to);
   std::vector<Mismatch> mismatches = compare_walks(walks, seen.windows()).mismatches;
   // perf marks no gaps, so what it makes of the broken walks looks like more of them.
-  if (run.planned.expected.loss) {
+  if (run.planned.expected.loss || is_noisy(run.planned.machine)) {
     std::erase_if(mismatches,
                   [](const Mismatch& one) { return one.kind == Mismatch::Kind::kUnexpected; });
   }
@@ -50,7 +51,12 @@ Findings hear_view(const DecodedRun& run, const std::vector<ExpectedWalk>& walks
              fmt::format("perf's view '{}' {}", view, status ? status->describe() : "hung"),
              shown->second.errors}};
   }
-  if (view != "timeless") return check_view(run, view);
+  if (view != "timeless") {
+    Findings findings = check_view(run, view);
+    if (!findings.empty() && shown != ending.views.end())
+      findings.front().detail = shown->second.errors;
+    return findings;
+  }
   return compare_samples(run, run.folder.view_output(view), walks,
                          {"perf-timeless-", "capture", "timeless decode"});
 }
@@ -84,6 +90,7 @@ Findings hear_perf(const DecodedRun& run, const std::vector<ExpectedWalk>& walks
   } else {
     findings = compare_samples(run, run.folder.script_output(), walks,
                                {"perf-", "capture", "output of perf script"});
+    if (!findings.empty()) findings.front().detail += ending.script->errors;
     for (const std::string& view : run.planned.expected.views) {
       std::ranges::move(hear_view(run, walks, ending, view), std::back_inserter(findings));
     }

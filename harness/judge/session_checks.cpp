@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "judge/witnesses.hpp"
 #include "os/text.hpp"
@@ -17,6 +18,16 @@ bool overlap(std::span<const runfolder::WalkReport> reports) {
     if (std::ranges::any_of(reports, meets)) return true;
   }
   return reports.size() < 2;
+}
+
+// On SIGINT perf completes its file, then dies of that signal, or of the one that it sent to its
+// workload. The agent interrupts a session that is under load, or that joined another's workload.
+bool ended_as_told(const runfolder::Case& planned, const ExitStatus& status) {
+  const auto may_interrupt = [](const runfolder::Step& step) {
+    return step.verb == runfolder::Verb::kChurn || !step.session.empty();
+  };
+  return (status.signal == SIGINT || status.signal == SIGTERM) &&
+         std::ranges::any_of(planned.plan.steps, may_interrupt);
 }
 
 bool kernel_refused(const std::string& output) {
@@ -72,7 +83,7 @@ Findings check_recording(const runfolder::Folder& folder, const runfolder::Case&
     const auto finding = check_refusal("perf record", wanted, status, output, Evidence::kRecorder);
     return finding ? Findings{*finding} : Findings{};
   }
-  if (!status.ok()) {
+  if (!status.ok() && !ended_as_told(planned, status)) {
     const bool crashed = status.signal != 0;
     return {{crashed ? "record-crash" : "record-failed",
              crashed ? Evidence::kRecorder : Evidence::kSession, "perf record " + status.describe(),

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cinttypes>
 
-#include "inspect/divergence.hpp"
 #include "judge/address_windows.hpp"
 #include "judge/views.hpp"
 #include "judge/witnesses.hpp"
@@ -132,12 +131,17 @@ Complaint check_every_branch(const DecodedRun& run) {
     in_kernel |= sample.from >> 63 != 0;
   }
   if (run.planned.expected.kernel_code && !in_kernel) return "no sample is in the kernel's code";
-  for (const inspect::Step& step : run.tape.branches) {
-    std::size_t& exact = samples[edge_of(step)];
-    std::size_t& left = exact > 0 ? exact : samples[{step.branch.from.address, 0}];
-    if (left-- > 0) continue;
-    return fmt::format("a branch has no sample of its own: {} ({})", step.canonical(),
-                       inspect::describe(step.origin));
+  std::map<Edge, const inspect::Step*> judged;
+  for (const inspect::Window& window : run.windows) {
+    for (const inspect::Step& step : window.steps) judged.emplace(edge_of(step), &step);
+  }
+  // The preamble takes the same branches, and has samples too.
+  std::map<Edge, std::size_t> times;
+  for (const inspect::Step& step : run.tape.branches) ++times[edge_of(step)];
+  for (const auto& [edge, step] : judged) {
+    if (samples[edge] + samples[{edge.first, 0}] >= times[edge]) continue;
+    return fmt::format("{} was taken {} times, but only {} have a sample of their own",
+                       step->canonical(), times[edge], samples[edge]);
   }
   return std::nullopt;
 }

@@ -70,6 +70,54 @@ TEST(Planner, NoTwoOf256CpusShareASeed) {
   EXPECT_EQ(seeds.size(), 256);
 }
 
+std::string traced_walks(const runfolder::Plan& of) {
+  std::string marks;
+  for (const auto& walk : of.walks()) marks += walk.traced ? 'T' : '-';
+  return marks;
+}
+
+TEST(Planner, EachSessionTracesOnlyTheWalksThatItCovers) {
+  const auto planned = plan(machine(0, 2), "mode = 'per-cpu'\ncpus = 0",
+                            "steps = ['start', {walk = 'each'}, {start = 'x'}, {walk = 'each'}, "
+                            "{stop = 'x'}, {walk = 1}, 'stop']\n"
+                            "[[session]]\nname = 'x'\nexpect = {golden = 'g'}\n"
+                            "record = {event = 'cs_etm//u', mode = 'per-cpu', cpus = 1}");
+  EXPECT_EQ(traced_walks(planned.plan), "T-T--");
+  EXPECT_EQ(traced_walks(planned.of_session("x").plan), "---T-");
+}
+
+TEST(Planner, NothingIsSavedAfterTheLastSnapshot) {
+  const auto planned =
+      plan(machine(1), "mode = 'per-thread'\nsnapshots = true",
+           "steps = ['start', {burst = 0, walks = 2}, 'snapshot', {walk = 0}, 'stop']");
+  EXPECT_EQ(traced_walks(planned.plan), "TT-");
+}
+
+TEST(Planner, ANamedSinkTracesOnlyTheCpusThatReachIt) {
+  auto split = machine(2);
+  split.cpus[Cpu{0}].sinks = {"etf0", "etr0"};
+  split.cpus[Cpu{1}].sinks = {"etr0"};
+  split.sinks = {{"etf0", {"etf"}}, {"etr0", {"etr"}}};
+  const auto planned = plan(split, "mode = 'per-thread'\nsink = 'etf'");
+  EXPECT_EQ(traced(planned), "0");
+  EXPECT_EQ(planned.plan.record_options.at(1), "cs_etm/@{etf0}/u");
+  EXPECT_EQ(plan(split, "mode = 'per-cpu'\nsink = 'etf'").skip, "CPU 1 of m has no path to etf0");
+}
+
+TEST(Planner, ARealBoardIsDisturbedOnlyByConsent) {
+  auto real = machine(2);
+  real.emulated = real.may_disrupt = false;
+  const auto skip = [&](const std::string& step) {
+    return plan(real, "mode = 'per-thread'", "steps = ['start', {walk = 0}, " + step + ", 'stop']")
+        .skip;
+  };
+  EXPECT_EQ(skip("{offline = 1}"), "CPU hotplug needs --allow-disruptive");
+  EXPECT_EQ(skip("{inject = 'etm-overflow'}"), "only a virtual board can inject a fault");
+  real.privileged = false;
+  EXPECT_EQ(skip("{unload = 'all'}"), "reloading drivers needs root");
+  EXPECT_EQ(skip("{dwell_ms = 1}"), "");
+}
+
 TEST(Planner, ASkipSaysWhy) {
   EXPECT_THAT(plan(machine(2), "mode = 'per-cpu'\ncpus = 3").skip,
               HasSubstr("needs the CPUs '3', and m has 0-1"));
