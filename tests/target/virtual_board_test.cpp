@@ -2,10 +2,16 @@
 #include "target/virtual_board.hpp"
 
 #include <gmock/gmock.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
+#include <array>
 #include <future>
+#include <thread>
 
 #include "os/error.hpp"
+#include "target/snapshot.hpp"
 
 namespace auxrig::target {
 namespace {
@@ -95,6 +101,56 @@ TEST(VirtualBoard, ATaskThatCannotBeKilledIsAHang) {
 TEST(VirtualBoard, PoweringOffIsNeitherAPanicNorAHang) {
   Rig rig;
   EXPECT_THAT([&] { rig.shell("poweroff -f"); }, is_lost_by(BoardLost::Cause::kEmulatorDied));
+}
+
+TEST(VirtualBoard, ServesSeveralConnectionsAtOnce) {
+  Rig rig;
+  const fs::path path = rig.output.path() / "socket";
+  const auto connect_to_board = [&] {
+    ScopedFd fd(socket(AF_UNIX, SOCK_STREAM, 0));
+    sockaddr_un address{.sun_family = AF_UNIX};
+    path.native().copy(address.sun_path, sizeof address.sun_path - 1);
+    while (connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+      std::this_thread::sleep_for(10ms);
+    }
+    return fd;
+  };
+  const auto converse = [](const ScopedFd& fd, const std::string& input) {
+    write_all(fd.get(), input, "socket");
+    shutdown(fd.get(), SHUT_WR);
+    std::string output;
+    std::array<char, 4096> buffer;
+    for (ssize_t count = 0; (count = read(fd.get(), buffer.data(), buffer.size())) > 0;) {
+      output.append(buffer.data(), count);
+    }
+    return output;
+  };
+  auto client = std::async(std::launch::async, [&] {
+    std::string large;  // more than every buffer on the way, and not read until all is written
+    for (int i = 0; large.size() < 2 << 20; ++i) large += std::to_string(i) + '\0';
+    const ScopedFd first = connect_to_board();
+    EXPECT_TRUE(converse(connect_to_board(), "exec cat\n" + large) == large);
+    EXPECT_EQ(converse(first, "echo first\n"), "first\n");
+    converse(connect_to_board(), "poweroff -f\n");
+  });
+  EXPECT_THAT(
+      [&] {
+        rig.board.serve({"sh", "-c", "read -r line; $line"}, path, after(10min));
+      },
+      is_lost_by(BoardLost::Cause::kEmulatorDied));
+  EXPECT_FALSE(fs::exists(path));
+}
+
+TEST(VirtualBoard, OtherModulesOrAnOwnPerfNeedNoOtherBoot) {
+  const board::Spec spec = board::load_spec(find_board("etr-4"));
+  const Kernel stock = Kernel::resolve({});
+  const TempDir modules;
+  const Module driver = stock.modules.load_order({"coresight"}).back();
+  write_file(modules.path() / "coresight.ko", read_file(driver.file) + '\0');
+  const Kernel changed = Kernel::resolve(
+      {.modules = modules.path(), .perf = debian_program("busybox", "busybox-static")});
+  EXPECT_NE(changed.modules.load_order({"coresight"}).back().file, driver.file);
+  EXPECT_EQ(snapshot(spec, changed, {}), snapshot(spec, stock, {}));
 }
 
 TEST(VirtualBoard, TwoThreadsHaveSeparateBoards) {

@@ -20,6 +20,7 @@
 #include "hw/intc/arm_gicv3_common.h"
 #include "hw/irq.h"
 #include "hw/qdev-properties.h"
+#include "system/runstate.h"
 #include "system/system.h"
 #include "target/arm/internals.h"
 #include "bridge.h"
@@ -116,6 +117,21 @@ static bool translate_as_running(uint32_t cpu, uint64_t address, uint64_t* physi
 
 static void on_exit_of_qemu(Notifier* notifier, void* unused) { auxrig_model->flush_logs(); }
 
+/*
+ * QEMU 10.0 saves the registers of the EL2 timers, but not their deadlines, so a restored kernel at
+ * EL2 would wait for ever. A timer that expires looks at its registers again.
+ */
+static void rearm_el2_timers(void* unused, bool running, RunState state) {
+  CPUState* cpu;
+
+  CPU_FOREACH(cpu) {
+    if (running && arm_feature(cpu_env(cpu), ARM_FEATURE_EL2)) {
+      timer_mod(ARM_CPU(cpu)->gt_timer[GTIMER_HYP], 0);
+      timer_mod(ARM_CPU(cpu)->gt_timer[GTIMER_HYPVIRT], 0);
+    }
+  }
+}
+
 static bool load_model(const char* path, Error** errp) {
   GModule* library = g_module_open(path, G_MODULE_BIND_LOCAL);
 
@@ -181,6 +197,7 @@ static void realize(DeviceState* device, Error** errp) {
     return;
   }
   qemu_add_exit_notifier(&exit_notifier);
+  qemu_add_vm_change_state_handler(rearm_el2_timers, NULL);
 }
 
 static void class_init(ObjectClass* class, void* data) {
