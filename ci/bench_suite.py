@@ -1,10 +1,10 @@
-"""Times the quick suite and the 128-CPU scenarios, and checks that their verdicts repeat."""
+"""Times the quick suite, the way to its verdict from a one-line edit of a driver, and the 128-CPU
+scenarios. Checks their memory, and that their verdicts repeat."""
 
 import argparse
 import contextlib
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -15,18 +15,31 @@ from dataclasses import dataclass
 from pathlib import Path
 
 AUXRIG = Path(__file__).resolve().parent.parent / "build/auxrig"
+BOARD_BUDGET_BYTES = 2_000_000_000
+
+# The message differs in each run, so that no cache has seen the edit.
+EDIT = """\
+--- a/drivers/hwtracing/coresight/coresight-tmc-etr.c
++++ b/drivers/hwtracing/coresight/coresight-tmc-etr.c
+@@ -1689,2 +1689,3 @@
+ \t\tdrvdata->perf_buf = etr_perf->etr_buf;
++\t\tdev_dbg(&csdev->dev, "edit {number}\\n");
+ \t\tcsdev->refcnt++;
+"""
 
 
 @dataclass(frozen=True)
 class Subject:
     selection: str
     budget_seconds: int
+    edited: bool = False
 
 
 SUBJECTS = {
     "quick": Subject("--tag=quick", 90),
-    "etr-128": Subject("many_cpus.per-cpu.etr-128-clusters", 60),
-    "trbe-128": Subject("many_cpus.per-cpu.trbe-128", 60),
+    "edit": Subject("--tag=quick", 60, edited=True),
+    "etr-128": Subject("many_cpus.per-cpu.etr-128-clusters", 45),
+    "trbe-128": Subject("many_cpus.per-cpu.trbe-128", 45),
 }
 BASELINE = Subject("migrating.per-cpu.etr-4", 0)
 
@@ -35,25 +48,27 @@ BASELINE = Subject("migrating.per-cpu.etr-4", 0)
 class Run:
     seconds: float
     cpu_seconds: float
+    peak_bytes: int  # of the largest process, which is a board
     passed: bool
     verdicts: tuple[tuple[str, str], ...]
 
 
-def children_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def run_once(subject: Subject) -> Run:
-    with tempfile.TemporaryDirectory() as out:
-        began, cpu_before = time.monotonic(), children_cpu_seconds()
-        done = subprocess.run([AUXRIG, "run", subject.selection, "--out", out, "--format=json"],
-                              capture_output=True, text=True, check=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        out, patch, log = (Path(scratch, name) for name in ("out", "edit.patch", "log"))
+        argv = [str(AUXRIG), "run", subject.selection, f"--out={out}"]
+        if subject.edited:
+            patch.write_text(EDIT.format(number=time.time_ns()))
+            argv.append(f"--patch={patch}")
+        began = time.monotonic()
+        with log.open("w") as output, subprocess.Popen(argv, stdout=output, stderr=output) as run:
+            _, status, usage = os.wait4(run.pid, 0)
         seconds = time.monotonic() - began
-    if done.returncode != 0:
-        print(done.stderr, file=sys.stderr)
-    results = json.loads(done.stdout)["results"] if done.stdout else []
-    return Run(seconds, children_cpu_seconds() - cpu_before, done.returncode == 0,
+        if status != 0:
+            print(log.read_text(), file=sys.stderr)
+        summary = out / "results.json"
+        results = json.loads(summary.read_text())["results"] if summary.exists() else []
+    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, status == 0,
                tuple((result["name"], result["status"]) for result in results))
 
 
@@ -91,9 +106,11 @@ def main() -> int:
             slowest = max(run.seconds for run in runs)
             steady = all(run.passed and run.verdicts == runs[0].verdicts for run in runs)
             in_budget = arguments.busy or slowest <= subject.budget_seconds
-            well = well and steady and in_budget
+            peak = max(run.peak_bytes for run in runs)
+            well = well and steady and in_budget and peak < BOARD_BUDGET_BYTES
             print(f"{name}: median {median:.1f} s ({median / baseline:.1f} times that), "
                   f"CPU {statistics.median(run.cpu_seconds for run in runs):.1f} s, "
+                  f"peak {peak / 1e9:.2f} GB of {BOARD_BUDGET_BYTES / 1e9:.0f} allowed, "
                   f"slowest {slowest:.1f} s of {subject.budget_seconds} allowed; {len(runs)} runs "
                   f"{'gave the same verdicts' if steady else 'FAILED OR DIFFERED'}", flush=True)
     return 0 if well else 1

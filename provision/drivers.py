@@ -37,7 +37,9 @@ FAMILIES = (
         "coresight", "drivers/hwtracing/coresight",
         ("drivers/hwtracing/coresight/*", "include/linux/coresight*.h"),
     ),
-    Family("arm_spe_pmu", "drivers/perf", ("drivers/perf/arm_spe_pmu.c",), "obj-m := arm_spe_pmu.o\n"),
+    Family(
+        "arm_spe_pmu", "drivers/perf", ("drivers/perf/arm_spe_pmu.c",), "obj-m := arm_spe_pmu.o\n"
+    ),
     _PTT,
 )
 
@@ -48,12 +50,12 @@ def patched(stock: Stock, workspace: sources.Workspace, family: Family, changes:
     def fill(folder: Path, _scratch: Path) -> cache.Manifest:
         kbuild = headers.kbuild(stock)
         cache.progress(f"building the patched {family.name} modules")
-        workspace.check_out(changes)
         # Objects in the tree itself would be taken for those of a whole kernel built from it.
         copy = workspace.path / f"modules-{family.name}"
-        _mirror(workspace.tree, family, copy)
         ahead_of_debians = f"NOSTDINC_FLAGS=-nostdinc -I{copy}/include"
-        _build(family.name, [*kbuild, ahead_of_debians], copy / family.folder, folder, copy)
+        with workspace.checked_out(changes) as tree:
+            _mirror(tree, family, copy)
+            _build(family.name, [*kbuild, ahead_of_debians], copy / family.folder, folder, copy)
         return {}
 
     own = {path: content for path, content in changes.items() if family.owns(path)}
@@ -84,9 +86,10 @@ def _build(name: str, kbuild: list[str], source: Path, output: Path, hidden: Pat
 
 def copy_modules(build: Path, output: Path) -> None:
     """Only those of the latest build, and without the DWARF that makes them slow to send."""
+    strip = make.cross_prefix() + "strip"
     for line in (build / "modules.order").read_text().splitlines():
         module = (build / line).with_suffix(".ko")
-        tools.run([make.cross_prefix() + "strip", "--strip-debug", "-o", output / module.name, module])
+        tools.run([strip, "--strip-debug", "-o", output / module.name, module])
 
 
 def fixtures() -> list[str]:

@@ -18,7 +18,8 @@ def why_unusable(stock: Stock) -> str | None:
     gcc = make.cross_prefix() + "gcc"
     tools.require(gcc)
     ours = int(tools.run([gcc, "-dumpversion"])[0].split(".")[0])
-    theirs = re.search(r"^CONFIG_GCC_VERSION=(\d+)\d{4}$", (stock.path / "config").read_text(), re.M)
+    config = (stock.path / "config").read_text()
+    theirs = re.search(r"^CONFIG_GCC_VERSION=(\d+)\d{4}$", config, re.MULTILINE)
     if theirs and ours < int(theirs[1]):
         return f"the headers of {stock.name} need GCC {theirs[1]}, and {gcc} is GCC {ours}"
     return None
@@ -31,14 +32,15 @@ def kbuild(stock: Stock) -> list[str]:
 
     def fill(folder: Path, scratch: Path) -> cache.Manifest:
         cache.progress(f"fetching the headers of {stock.name}")
+        root = folder / "root"
         with stock.archive("arm64") as debian:
             needed = debian.resolve(f"linux-headers-{stock.release}")
             headers = [each for each in needed if each.name.startswith("linux-headers-")]
-            shutil.copytree(debian.unpack(headers, scratch), folder / "root", symlinks=True)
+            shutil.copytree(debian.unpack(headers, scratch), root, symlinks=True)
         with stock.archive(programs.HOST_ARCHITECTURE or "") as debian:
             scripts = [each for each in needed if each.name.startswith("linux-kbuild-")]
             files = debian.unpack(scripts, scratch)
-        shutil.copytree(files / "usr/lib", folder / "root/usr/lib", symlinks=True, dirs_exist_ok=True)
+        shutil.copytree(files / "usr/lib", root / "usr/lib", symlinks=True, dirs_exist_ok=True)
         return {"packages": dict(headers + scripts)}
 
     inputs = [_LAYOUT, stock.version, programs.HOST_ARCHITECTURE]

@@ -79,7 +79,8 @@ def _debian_kernel(name: str) -> cache.Manifest:
 
 def _patched_kernel(debian: cache.Manifest, built: own_code.Built) -> cache.Manifest:
     if built.image:
-        return {**_built_kernel(built), "name": debian["name"], "stock": debian["name"], "patched": True}
+        name = debian["name"]
+        return {**_built_kernel(built), "name": name, "stock": name, "patched": True}
     modules = [*debian["modules"], *map(str, built.modules)]
     return {**debian, "modules": modules, "patched": bool(built.modules)}
 

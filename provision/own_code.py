@@ -36,17 +36,17 @@ class Built:
 
 def from_patches(stock: Stock, files: Sequence[Path], debug: bool, with_perf: bool) -> Built:
     series = patches.read(files) if files else []
-    with sources.workspace(stock) as workspace:
-        changes = patches.apply(series, workspace.original)
-        built = Built(touched=list(changes))
-        changes = {path: new for path, new in changes.items() if not path.startswith(_NOT_BUILT)}
-        if files and not changes:
-            cache.progress("the patches change nothing that is built")
-        _patch_kernel(stock, workspace, changes, debug, built)
-        if with_perf:
-            _patch_perf(stock, workspace, changes, built)
-        elif any(map(perf.owns, changes)):
-            cache.progress("the changes to perf are not tested, since --perf names another")
+    workspace = sources.workspace(stock)
+    changes = patches.apply(series, workspace.original)
+    built = Built(touched=list(changes))
+    changes = {path: new for path, new in changes.items() if not path.startswith(_NOT_BUILT)}
+    if files and not changes:
+        cache.progress("the patches change nothing that is built")
+    _patch_kernel(stock, workspace, changes, debug, built)
+    if with_perf:
+        _patch_perf(stock, workspace, changes, built)
+    elif any(map(perf.owns, changes)):
+        cache.progress("the changes to perf are not tested, since --perf names another")
     return built
 
 
@@ -59,14 +59,14 @@ def _patch_kernel(
     if not debug:
         if not paths:
             return
-        reason = f"{beyond[0]} is no part of a trace module" if beyond else headers.why_unusable(stock)
+        reason = f"{beyond[0]} is not in a trace module" if beyond else headers.why_unusable(stock)
         if reason is None:
             built.modules = [drivers.patched(stock, workspace, each, changes) for each in families]
             return
         cache.progress(f"{reason}, so the whole kernel is built")
-    workspace.check_out(changes)
     folder = linux.build_folder(workspace.path, debug)
-    built.take_kernel(linux.build(workspace.tree, folder, debug, workspace.tree), folder)
+    with workspace.checked_out(changes) as tree:
+        built.take_kernel(linux.build(tree, folder, debug, hidden=tree), folder)
 
 
 def _patch_perf(
@@ -80,8 +80,8 @@ def _patch_perf(
         }
 
         def fill(folder: Path, _scratch: Path) -> cache.Manifest:
-            workspace.check_out(changes)
-            perf.build(workspace.tree, workspace.path, architecture, folder / "perf", workspace.tree)
+            with workspace.checked_out(changes) as tree:
+                perf.build(tree, workspace.path, architecture, folder / "perf", hidden=tree)
             return {}
 
         if own:
@@ -110,7 +110,7 @@ def from_tree(given: Path, debug: bool, with_perf: bool) -> Built:
         for architecture in perf.architectures() if with_perf else []:
 
             def fill(entry: Path, _scratch: Path) -> cache.Manifest:
-                perf.build(tree, workspace, architecture, entry / "perf", None)
+                perf.build(tree, workspace, architecture, entry / "perf")
                 return {}
 
             inputs = [_LAYOUT, perf.signature(tree)]

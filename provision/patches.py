@@ -6,7 +6,7 @@ import re
 import stat
 import tempfile
 from collections.abc import Callable, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from . import tools
@@ -21,6 +21,8 @@ _MBOX_SEPARATOR = re.compile(rb"^From \S+ +\w{3} \w{3} +\d+ \d\d:\d\d:\d\d.*\n",
 _MAIL_HEADERS = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)+\r?\n")
 _DIFF = re.compile(rb"^(diff --git |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
 _NUMBER_IN_SERIES = re.compile(r"\[[^]]*?\b(\d{1,4})/\d+\]")
+
+_GIT_APPLY = ["git", "apply", "--whitespace=nowarn"]
 
 # Not the user's settings, and no repository that the scratch folder may lie in.
 _PLAIN_GIT = {"GIT_DIR": "/dev/null", "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
@@ -88,7 +90,8 @@ def _patches_in_mail(file: Path, mails: list[bytes]) -> list[Patch]:
             bodies = [part.get_payload(decode=True) for part in message.walk()]
         except (RecursionError, ValueError, LookupError) as error:
             raise BadInput(f"{file}: a mail in it cannot be read: {error}") from error
-        text = b"\n".join(body for body in bodies if isinstance(body, bytes)).replace(b"\r\n", b"\n")
+        text = b"\n".join(body for body in bodies if isinstance(body, bytes))
+        text = text.replace(b"\r\n", b"\n")
         numbered = _NUMBER_IN_SERIES.match(subject)
         number = int(numbered[1]) if numbered else -1
         if _DIFF.search(text) and number != 0 and not subject.lower().startswith("re:"):
@@ -114,7 +117,7 @@ def apply(patches: Sequence[Patch], original: Callable[[str], bytes | None]) -> 
                     if content is not None:
                         (tree / path).parent.mkdir(parents=True, exist_ok=True)
                         (tree / path).write_bytes(content)
-                tools.run(["git", "apply", "--whitespace=nowarn", file], tree, _PLAIN_GIT)
+                tools.run([*_GIT_APPLY, file], tree, _PLAIN_GIT)
             except tools.Failed as failure:
                 raise BadInput(_why_not(patch, failure.lines)) from failure
         after = {path: content_of(tree / path) for path in sorted(before)}
@@ -122,18 +125,21 @@ def apply(patches: Sequence[Patch], original: Callable[[str], bytes | None]) -> 
 
 
 def content_of(file: Path) -> bytes | None:
-    return file.read_bytes() if file.is_file() else None
+    try:
+        return file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
 
 
 def _paths_in(patch: Patch, file: Path, tree: Path) -> set[str]:
     if re.search(rb"^new (file )?mode 1[26]0000$", patch.text, re.MULTILINE):
         raise BadInput(f"{patch.name}: it makes a link, which only --kernel-tree can test")
-    listing = tools.run(["git", "apply", "--whitespace=nowarn", "--numstat", file], tree, _PLAIN_GIT)
+    listing = tools.run([*_GIT_APPLY, "--numstat", file], tree, _PLAIN_GIT)
     paths = {line.split("\t", 2)[2] for line in listing if line.count("\t") >= 2}
-    moved = re.findall(rb"^similarity index .*\n(?:rename|copy) from (.*)", patch.text, re.MULTILINE)
+    moved = re.findall(rb"\nsimilarity index .*\n(?:rename|copy) from (.*)", patch.text)
     paths.update(path.decode(errors="replace") for path in moved)
     for path in paths:
-        if not re.fullmatch(r"\w[\w/.,+@-]*|\.\w[\w.-]*", path) or ".." in PurePosixPath(path).parts:
+        if not re.fullmatch(r"\w[\w/.,+@-]*|\.\w[\w.-]*", path) or ".." in path.split("/"):
             raise BadInput(f"{patch.name}: '{path}' is not a path in a kernel tree")
     return paths
 
@@ -156,5 +162,6 @@ def _hunk(patch: Patch, path: str, start: str) -> str | None:
         for number, hunk in enumerate(hunks, 1):
             if re.match(rf"@@ -{start}\b", hunk):
                 body = re.split(r"(?m)^(?:diff |-- $)", hunk)[0].splitlines()[:lines_shown]
-                return "\n  ".join([f"hunk {number} of {path} does not apply at line {start}:", *body])
+                where = f"hunk {number} of {path} does not apply at line {start}:"
+                return "\n  ".join([where, *body])
     return None

@@ -1,6 +1,7 @@
 """perf from a source tree: a static one for the board, and one for the host to decode with."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from . import cache, make, programs, sources, sysroot, tools
 
 # All but what AUX trace needs. A version of perf ignores the switches that it does not have.
 _WITHOUT = """
-    BABELTRACE2 CAPSTONE DEMANGLE DWARF GTK2 JEVENTS JVMTI LIBAUDIT LIBBABELTRACE LIBBFD LIBBPF LIBCAP
-    LIBCRYPTO LIBDEBUGINFOD LIBDW LIBDW_DWARF_UNWIND LIBLLVM LIBNUMA LIBPERL LIBPFM4 LIBPYTHON
+    BABELTRACE2 CAPSTONE DEMANGLE DWARF GTK2 JEVENTS JVMTI LIBAUDIT LIBBABELTRACE LIBBFD LIBBPF
+    LIBCAP LIBCRYPTO LIBDEBUGINFOD LIBDW LIBDW_DWARF_UNWIND LIBLLVM LIBNUMA LIBPERL LIBPFM4 LIBPYTHON
     LIBTRACEEVENT LIBUNWIND LZMA PERF_READ_VDSO32 PERF_READ_VDSOX32 RUST SDT SHELLCHECK SLANG
 """.split()
 _SETTINGS = ["CORESIGHT=1", "WERROR=0", "BUILD_BPF_SKEL=0", *(f"NO_{name}=1" for name in _WITHOUT)]
@@ -27,7 +28,7 @@ def owns(path: str) -> bool:
 
 def only_for_arm(path: str) -> bool:
     """Whether perf for any other architecture is built without this file."""
-    return path.startswith(("tools/perf/arch/arm/", "tools/perf/arch/arm64/")) and path.endswith(".c")
+    return re.fullmatch(r"tools/perf/arch/arm(64)?/.*\.c", path) is not None
 
 
 def signature(tree: Path) -> str:
@@ -41,7 +42,9 @@ def signature(tree: Path) -> str:
     return cache.digest(sorted(files))
 
 
-def build(tree: Path, workspace: Path, architecture: str, output: Path, hidden: Path | None) -> None:
+def build(
+    tree: Path, workspace: Path, architecture: str, output: Path, hidden: Path | None = None
+) -> None:
     """Builds in a folder of `workspace`, and leaves the program as `output`."""
     tools.require("gcc", "flex", "bison", "pkg-config")
     folder = workspace / f"perf-{architecture}"

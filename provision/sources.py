@@ -66,13 +66,21 @@ class Workspace:
         self._added = path / "added"
 
     def original(self, path: str) -> bytes | None:
+        """Needs no lock: if the tree's file was no longer the original, that is noted by now."""
+        current = content_of(self.tree / path)
         if (self._added / path).is_file():
             return None
         kept = self._originals / path
-        return content_of(kept if kept.is_file() else self.tree / path)
+        return kept.read_bytes() if kept.is_file() else current
 
-    def check_out(self, changes: Files) -> None:
-        """Makes the tree the original one with `changes`, whatever it was."""
+    @contextmanager
+    def checked_out(self, changes: Files) -> Iterator[Path]:
+        """The original tree with `changes`, which is ours alone until the end of the block."""
+        with cache.locked(self.path):
+            self._check_out(changes)
+            yield self.tree
+
+    def _check_out(self, changes: Files) -> None:
         for path in changes:
             content = self.original(path)
             aside = self._added if content is None else self._originals
@@ -84,16 +92,11 @@ class Workspace:
                     write_if_changed(self.tree / path, changes.get(path, self.original(path)))
 
 
-@contextmanager
-def workspace(stock: Stock) -> Iterator[Workspace]:
-    """The stock kernel's workspace, which is ours alone until the end of the block."""
-
+def workspace(stock: Stock) -> Workspace:
     def fill(folder: Path, _scratch: Path) -> cache.Manifest:
         _tarball(stock)
         cache.progress(f"unpacking the source of {stock.name}, once")
         extract(stock, [], cache.emptied(folder / "linux"))
         return {"version": stock.version}
 
-    path = cache.entry("workspaces", stock.name, [_LAYOUT, stock.version], fill).path
-    with cache.locked(path):
-        yield Workspace(path)
+    return Workspace(cache.entry("workspaces", stock.name, [_LAYOUT, stock.version], fill).path)
