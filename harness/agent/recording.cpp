@@ -21,6 +21,7 @@ using runfolder::Verb;
 
 constexpr int kControlFd = 3;
 constexpr int kAcknowledgementFd = 4;
+constexpr std::chrono::milliseconds kUsualEnd{250};
 
 void copy_to_end(const ScopedFd& pipe, const ScopedFd& file) {
   constexpr std::size_t kChunk = 1 << 16;
@@ -121,9 +122,12 @@ void Recording::interrupt() {
 void Recording::await_end() {
   if (!recorder_) return;
   recorder_->signal(SIGCONT);
-  // In case the host loses patience first.
-  manifest_.record_hung = true;
-  folder_.write(manifest_);
+  // The host may lose patience first, so a likely hang is written down. Not at once, since a
+  // session on whole CPUs would trace the writing, and a small sink would lose the walks to it.
+  if (!recorder_->wait(after(kUsualEnd))) {
+    manifest_.record_hung = true;
+    folder_.write(manifest_);
+  }
   manifest_.record_status = recorder_->wait(after(kPatience));
   manifest_.record_hung = !manifest_.record_status;
   recorder_.reset();

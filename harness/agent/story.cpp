@@ -77,9 +77,13 @@ void Story::perform(const runfolder::Step& step) {
   }
 }
 
+const runfolder::Plan& Story::plan_of(const std::string& session) const {
+  return session.empty() ? planned_.plan : planned_.sessions.at(session).plan;
+}
+
 void Story::start(const std::string& session) {
   const bool own = session.empty();
-  const runfolder::Plan& plan = own ? planned_.plan : planned_.sessions.at(session).plan;
+  const runfolder::Plan& plan = plan_of(session);
   const runfolder::Expected& expected =
       own ? planned_.expected : planned_.sessions.at(session).expected;
   runfolder::Manifest& manifest = own ? manifest_ : extra_manifests_.at(session);
@@ -115,7 +119,8 @@ void Story::start(const std::string& session) {
 void Story::stop(const std::string& session) {
   const auto recording = recordings_.find(session);
   if (recording == recordings_.end()) return;
-  if (session == leader_ && !churning_) {
+  const runfolder::Plan& plan = plan_of(session);
+  if (session == leader_ && !churning_ && !(plan.attach && plan.whole_cpus)) {
     workload_.reset();
   } else {
     recording->second.interrupt();

@@ -21,6 +21,7 @@ class Story {
   void tell();
 
  private:
+  [[nodiscard]] const runfolder::Plan& plan_of(const std::string& session) const;
   void perform(const runfolder::Step& step);
   void start(const std::string& session);
   void stop(const std::string& session);

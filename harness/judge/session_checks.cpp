@@ -21,13 +21,14 @@ bool overlap(std::span<const runfolder::WalkReport> reports) {
 }
 
 // On SIGINT perf completes its file, then dies of that signal, or of the one that it sent to its
-// workload. The agent interrupts a session that is under load, or that joined another's workload.
+// workload. The agent interrupts a session that is under load, or that has no workload of its own.
 bool ended_as_told(const runfolder::Case& planned, const ExitStatus& status) {
   const auto may_interrupt = [](const runfolder::Step& step) {
     return step.verb == runfolder::Verb::kChurn || !step.session.empty();
   };
   return (status.signal == SIGINT || status.signal == SIGTERM) &&
-         std::ranges::any_of(planned.plan.steps, may_interrupt);
+         ((planned.plan.attach && planned.plan.whole_cpus) ||
+          std::ranges::any_of(planned.plan.steps, may_interrupt));
 }
 
 bool kernel_refused(const std::string& output) {
