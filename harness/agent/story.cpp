@@ -1,8 +1,7 @@
 #include "agent/story.hpp"
 
-#include <thread>
-
 #include "os/error.hpp"
+#include "os/interrupt.hpp"
 
 namespace auxrig::agent {
 
@@ -46,6 +45,7 @@ void Story::tell() {
 }
 
 void Story::perform(const runfolder::Step& step) {
+  throw_if_interrupted();
   switch (step.verb) {
     case Verb::kStart:
       return start(step.session);
@@ -68,7 +68,8 @@ void Story::perform(const runfolder::Step& step) {
       churning_ = true;
       return workload_.value().churn(*step.cpus.begin());
     case Verb::kDwell:
-      return std::this_thread::sleep_for(std::chrono::milliseconds(step.milliseconds));
+      wait_readable({}, after(std::chrono::milliseconds(step.milliseconds)));
+      return;
     case Verb::kUnload:
     case Verb::kLoad:
       return reload(step);
