@@ -53,7 +53,7 @@ def test_a_terminal_passes_its_size_and_ctrl_c_and_is_restored(auxrig):
         os.write(ours, b"exit 0\n")
         assert process.wait(PATIENCE) == 0
     finally:
-        process.kill()
+        process.terminate()
     assert termios.tcgetattr(theirs) == before
 
 
@@ -75,7 +75,7 @@ def test_a_debugger_stops_in_a_driver_at_the_address_it_was_given(auxrig, tmp_pa
     try:
         command = next(line for line in process.stderr if "gdb-multiarch" in line)
         script = Path(command.split()[-1]).read_text()
-        module, text = re.search(r'"(.*/coresight.ko)" -s .text (\w+)', script).groups()
+        module, text = re.search(r'"(.*/coresight-\w+.ko)" -s .text (\w+)', script).groups()
         symbols = subprocess.check_output(["aarch64-linux-gnu-nm", module], text=True)
         address = int(text, 16) + int(re.search(r"(\w+) t etm_setup_aux\n", symbols)[1], 16)
 
@@ -89,7 +89,7 @@ def test_a_debugger_stops_in_a_driver_at_the_address_it_was_given(auxrig, tmp_pa
             assert ask(gdb, "D") == "OK"
         assert process.wait(PATIENCE) == 0
     finally:
-        process.kill()
+        process.terminate()
 
 
 @pytest.mark.nightly
