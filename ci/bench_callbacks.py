@@ -8,7 +8,7 @@ from pathlib import Path
 AUXRIG = Path(__file__).resolve().parent.parent / "build/auxrig"
 
 # A state's options to `auxrig exec`, and the shell text that the job goes into.
-STATES = {
+STATES: dict[str, tuple[list[str], str]] = {
     "no driver loaded, so no callbacks": (["--no-drivers"], "{job}"),
     "drivers loaded, nothing traced": ([], "{job}"),
     "after an SPE session": ([], "perf record -q -e arm_spe//u gzip --version >/dev/null; {job}"),
@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="of which the fastest counts")
     arguments = parser.parse_args()
 
-    subprocess.run([str(AUXRIG), "setup", "--board", "spe-4"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.check_output([str(AUXRIG), "setup", "--board", "spe-4"])
     plain = None
     for name, (options, script) in STATES.items():
         # Less the same run with next to nothing to compress.

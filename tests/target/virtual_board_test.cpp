@@ -147,8 +147,9 @@ TEST(VirtualBoard, OtherModulesOrAnOwnPerfNeedNoOtherBoot) {
   const TempDir modules;
   const Module driver = stock.modules.load_order({"coresight"}).back();
   write_file(modules.path() / "coresight.ko", read_file(driver.file) + '\0');
-  const Kernel changed = Kernel::resolve(
-      {.modules = modules.path(), .perf = debian_program("busybox", "busybox-static")});
+  // Any program will do for a perf that needs the stock one's C library.
+  const Kernel changed =
+      Kernel::resolve({.modules = modules.path(), .perf = debian_program("gzip", "gzip")});
   EXPECT_NE(changed.modules.load_order({"coresight"}).back().file, driver.file);
   EXPECT_EQ(snapshot(spec, changed, {}), snapshot(spec, stock, {}));
 }
