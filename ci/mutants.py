@@ -40,10 +40,10 @@ class Suite:
         self._options = options
         self._unpatched: Results = {}
 
-    def run(self, label: str, *arguments: str | Path) -> Results:
+    def run(self, label: str, *arguments: str) -> Results:
         """The results that ran."""
         folder = tempfile.mkdtemp(prefix=f"{label}.", dir=self._out)
-        argv = [AUXRIG, "run", "--format=json", "--out", folder, *self._options, *arguments]
+        argv = [str(AUXRIG), "run", "--format=json", "--out", folder, *self._options, *arguments]
         with open(f"{folder}.log", "w+") as log:
             done = subprocess.run(argv, stdout=subprocess.PIPE, stderr=log, text=True, check=False)
             if not done.stdout:
@@ -60,7 +60,7 @@ class Suite:
 
 def catch(suite: Suite, patch: Path) -> Catch | None:
     """A failure counts only if the same result is well without the patch."""
-    results = suite.run(patch.stem, *suite.selection, "--fail-fast", "--patch", patch)
+    results = suite.run(patch.stem, *suite.selection, "--fail-fast", f"--patch={patch}")
     failed = [name for name, result in results.items() if result["status"] == "fail"]
     for name, control in suite.unpatched(failed).items():
         if control["status"] in ("pass", "xfail"):
@@ -79,7 +79,7 @@ def right_blame(patch: Path) -> str:
 
 def changed_verdicts(suite: Suite, patch: Path) -> tuple[int, Results]:
     """How many results ran, and those of them that the patch changes."""
-    after = suite.run(patch.stem, *suite.selection, "--patch", patch)
+    after = suite.run(patch.stem, *suite.selection, f"--patch={patch}")
     before = suite.unpatched(list(after))
     return len(after), {
         name: result for name, result in after.items() if result["status"] != before[name]["status"]

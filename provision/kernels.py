@@ -35,6 +35,7 @@ def resolve(
     base = kernel if kernel in SUITES else DEFAULT
     chosen_perf = resolve_perf(perf or base, base)  # before a long build, in case it is wrong
     built = own_code.Built(touched=[])
+    description: cache.Manifest
     if tree:
         built = own_code.from_tree(tree, debug, with_perf=not perf)
         description = {**_built_kernel(built), "name": str(tree.absolute())}
@@ -100,7 +101,8 @@ def _built_kernel(built: own_code.Built) -> cache.Manifest:
 def _built_perf(debian: cache.Manifest, built: own_code.Built, tree: Path | None) -> cache.Manifest:
     """It replaces Debian's on a board that was saved with that one, so it costs no boot."""
     guest = built.perf["arm64"]
-    description = {**debian, "guest": str(guest), "version": f"sha256:{cache.file_digest(guest)}"}
+    version = f"sha256:{cache.file_digest(guest)}"
+    description: cache.Manifest = {**debian, "guest": str(guest), "version": version}
     if host := built.perf.get(programs.HOST_ARCHITECTURE or ""):
         description["host"] = [str(host)]
     if tree:

@@ -74,7 +74,7 @@ def survey(prune_days: float | None) -> cache.Manifest:
         name = path.relative_to(cache.root())
         with suppress(FileNotFoundError):  # another process has renamed or removed it
             days = max(time.time() - _last_used(path), 0) / _SECONDS_A_DAY
-            entry = {"name": str(name), "bytes": _bytes_in(path), "unused_days": round(days, 2)}
+            entry: cache.Manifest = {"name": str(name), "bytes": _bytes_in(path)}
             stale = prune_days is not None and days >= prune_days and name.parts[0] not in _KEPT
-            entries.append({**entry, "removed": stale and _remove(path)})
+            entries.append({**entry, "unused_days": days, "removed": stale and _remove(path)})
     return {"format": 1, "root": str(cache.root()), "entries": entries}

@@ -189,7 +189,8 @@ void add_kernel_options(CLI::App& command, target::KernelChoice& choice) {
       command
           .add_option("--patch", choice.patches,
                       "Apply these to the kernel's source, and build what they touch")
-          ->type_name("FILE...");
+          ->type_name("FILE...")
+          ->allow_extra_args(false);  // see patch_arguments.hpp
   command
       .add_option("--kernel-tree", choice.tree, "Build this checkout, or take this build folder")
       ->type_name("DIR")

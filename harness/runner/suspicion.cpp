@@ -22,28 +22,31 @@ constexpr Lead kLeads[] = {
     {"*arm[-_]spe*", "arm_spe"},
     {"*hisi[-_]ptt*", "hisi_ptt"},
     {"*hisi[-_]pmcu*", "hisi_pmcu"},
-    {"*/coresight-tmc-etr.c", "etr snapshot loss"},
+    {"*/coresight-tmc-etr.c", "etr buffers"},
     {"*/coresight-tmc-etf.c", "etf"},
     {"*/coresight-tmc-core.c", "etr etf"},
     {"*/coresight-catu.*", "catu"},
-    {"*/coresight-trbe.*", "trbe loss hotplug"},
+    {"*/coresight-trbe.*", "trbe buffers lifecycle faults"},
     {"*/coresight-funnel.c", "etr etf"},
     {"*/coresight-replicator.c", "replicator"},
     {"*/coresight-trace-id.*", "many-cpus"},
-    {"*/coresight-etm-perf.*", "per-thread sink"},
-    {"*/coresight-etm4x*", "filter kernel hotplug"},
+    {"*/coresight-etm-perf.*", "per-thread sinks"},
+    {"*/coresight-etm4x*", "attribution filter lifecycle"},
     {"*/coresight-sysfs.c", "sysfs"},
     {"tools/perf/arch/arm/util/cs-etm.c", "cpu-maps per-thread refused"},
     {"tools/perf/arch/arm/util/auxtrace.c", "concurrent"},
     {"tools/perf/builtin-record.c", "cpu-maps"},
     {"tools/perf/builtin-inject.c", "inject"},
-    {"tools/perf/util/cs-etm*", "decode mixed-format"},
-    {"tools/perf/util/auxtrace.*", "snapshot loss interrupt"},
-    {"kernel/events/*", "snapshot loss"},
+    {"tools/perf/util/cs-etm*", "synthesis mixed-format"},
+    {"tools/perf/util/cs-etm-decoder/*", "attribution el2"},
+    {"tools/perf/util/auxtrace.*", "buffers"},
+    {"kernel/events/*", "buffers"},
 };
 
 bool mentions(const runfolder::Case& planned, std::string_view word) {
-  const auto has_word = [&](const std::string& text) { return text.find(word) != text.npos; };
+  const auto has_word = [&](const std::string& text) {
+    return text.find(word) != std::string::npos;
+  };
   return has_word(planned.name) || std::ranges::any_of(planned.tags, has_word);
 }
 
@@ -57,10 +60,11 @@ unsigned suspicion(const runfolder::Case& planned, const std::vector<std::string
     };
     if (std::ranges::none_of(touched, is_there)) continue;
     for (const std::string_view word : split(lead.words, ' ')) {
-      if (mentions(planned, word)) ++score;
+      if (mentions(planned, word)) score += 2;
     }
   }
-  return score;
+  // Among equals, the quick ones cover the most ground.
+  return score > 0 && mentions(planned, "quick") ? score + 1 : score;
 }
 
 }  // namespace auxrig::runner

@@ -115,3 +115,13 @@ def test_a_patch_that_does_not_compile_is_skipped_by_a_bisect(auxrig, tmp_path):
     assert done.returncode == 125
     assert "build error in the coresight driver" in done.stderr
     assert "lost_sink" in done.stderr
+
+
+def test_patch_takes_the_files_that_follow_it_and_no_more(auxrig, tmp_path):
+    (tmp_path / "good.patch").write_bytes((MUTANTS / "short-period.patch").read_bytes())
+    (tmp_path / "bad.patch").write_text("text")
+    for words in (["run", "--patch", "good.patch", "bad.patch", "migrating"],
+                  ["exec", "--patch", "good.patch", "bad.patch", "--", "perf", "--version"]):
+        done = auxrig(*words, cwd=tmp_path)
+        assert done.returncode == 2
+        assert "bad.patch: neither a unified diff nor a mail" in done.stderr
