@@ -5,14 +5,12 @@
 #include <csignal>
 
 #include "cli/commands.hpp"
+#include "cli/patch_arguments.hpp"
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
 #include "os/text.hpp"
 
 namespace auxrig::cli {
-[[gnu::weak]] void add_shell_command(CLI::App& app, Action& action);
-[[gnu::weak]] void add_doctor_commands(CLI::App& app, Action& action);
-[[gnu::weak]] void add_manual_commands(CLI::App& app, Action& action);
 namespace {
 
 Exit complain(Exit exit, std::string_view message) {
@@ -29,11 +27,11 @@ Exit dispatch(int argc, char** argv) {
   add_scenario_commands(app, action);
   add_capture_commands(app, action);
   add_board_commands(app, action);
-  if (add_shell_command) add_shell_command(app, action);
-  if (add_doctor_commands) add_doctor_commands(app, action);
-  if (add_manual_commands) add_manual_commands(app, action);  // last, since it describes the rest
+  add_shell_command(app, action);
+  add_doctor_commands(app, action);
+  add_manual_commands(app, action);  // last, since it describes the rest
   try {
-    app.parse(argc, argv);
+    app.parse(arguments_to_parse(argc, argv));
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-') {
       std::vector<std::string> names;
