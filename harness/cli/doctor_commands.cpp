@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <utility>
 
 #include "cli/site_options.hpp"
 #include "doctor/doctor.hpp"

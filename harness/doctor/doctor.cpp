@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
+
 #include "board/log.hpp"
 #include "doctor/paths.hpp"
 #include "doctor/system_checks.hpp"
@@ -82,8 +84,14 @@ class Bench {
   void try_pmu(const survey::Pmu& pmu, PmuOutcome& outcome, Diagnoses& found) {
     runner::Board alone = board_;
     std::erase_if(alone.machine.pmus, [&](const auto& other) { return other.name != pmu.name; });
-    std::vector<runner::Job> jobs = runner::select_jobs(
-        {.globs = {pmu.kind + ".*"}, .recorder = native_ ? "native" : "perf"}, alone);
+    std::vector<runner::Job> jobs;
+    try {
+      jobs = runner::select_jobs(
+          {.globs = {pmu.kind + ".*"}, .recorder = native_ ? "native" : "perf"}, alone);
+    } catch (const BadInput& error) {
+      outcome.note = error.what();  // the paths' results are still worth having
+      return;
+    }
     const auto unfitness = [](const runner::Job& job) {
       const runfolder::Case& planned = job.planned;
       return std::tuple(!planned.skip.empty(), planned.expected.record_refusal.has_value(),

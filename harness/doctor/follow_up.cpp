@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <set>
 
 namespace auxrig::doctor {
@@ -25,6 +26,10 @@ bool never_refilled(const Observation& seen, std::uint64_t least) {
          !seen.walks.empty() && seen.walks.back() != Walk::kExact;
 }
 
+bool is_dark(const TriedPath& one) {
+  return one.symptom == Symptom::kSilent || one.symptom == Symptom::kCutShort;
+}
+
 // Where a path enters a link.
 struct Inlet {
   std::string link;
@@ -41,13 +46,18 @@ class Investigator {
     for (TriedPath& one : tried_) {
       if (survey_.device(one.path->sink())->kind == "trbe") check_interrupt(one);
     }
+    std::array guesses{&Investigator::loses_context, &Investigator::is_another_cpus,
+                       &Investigator::uses_another_port};
     int fruitless = 0;
     for (TriedPath& one : tried_) {
-      const bool silent = one.symptom == Symptom::kSilent;
-      if (one.explained || (!silent && one.symptom != Symptom::kCutShort)) continue;
-      if (loses_context(one) || (silent && (is_another_cpus(one) || uses_another_port(one))))
-        continue;
-      if (++fruitless == kMostFruitless) return;
+      if (one.explained || !is_dark(one)) continue;
+      const auto right =
+          std::ranges::find_if(guesses, [&](auto guess) { return (this->*guess)(one); });
+      if (right != guesses.end()) {
+        std::rotate(guesses.begin(), right, right + 1);  // faults come in pairs
+      } else if (++fruitless == kMostFruitless) {
+        return;
+      }
     }
   }
 
@@ -68,8 +78,7 @@ class Investigator {
   template <typename Predicate>
   void explain(Predicate covers) {
     for (TriedPath& one : tried_) {
-      const bool dark = one.symptom == Symptom::kSilent || one.symptom == Symptom::kCutShort;
-      if (dark && covers(*one.path)) one.explained = true;
+      if (is_dark(one) && covers(*one.path)) one.explained = true;
     }
   }
 
@@ -147,7 +156,8 @@ class Investigator {
   }
 
   // If two nodes name each other's CPU, each CPU is silent alone, and both are heard together.
-  bool is_another_cpus(const TriedPath& one) {
+  bool is_another_cpus(TriedPath& one) {
+    if (one.symptom != Symptom::kSilent) return false;
     const Path& path = *one.path;
     CpuSet others;
     for (const TriedPath& other : tried_) {
@@ -204,7 +214,8 @@ class Investigator {
   }
 
   // A funnel passes trace only through the ports that some session has opened.
-  bool uses_another_port(const TriedPath& one) {
+  bool uses_another_port(TriedPath& one) {
+    if (one.symptom != Symptom::kSilent) return false;
     const Path& path = *one.path;
     const auto flows_with = [&](const CpuSet& others) {
       return all_walks(

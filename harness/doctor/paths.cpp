@@ -64,8 +64,9 @@ class PathTrier {
                 .sink = path.sink(),
                 .per_thread = !whole_cpus_,
                 .native = perf_fails_};
-    TriedPath& tried = tried_.emplace_back(TriedPath{.path = &path});
-    attempt(trial, tried);
+    TriedPath fresh{.path = &path};
+    attempt(trial, fresh);  // a path that could not be tried must clear no device of suspicion
+    TriedPath& tried = tried_.emplace_back(std::move(fresh));
 
     if (tried.symptom == Symptom::kRefused && !trial.native && !survey_.perf.version.empty()) {
       const std::string refusal = tried.seen.detail;

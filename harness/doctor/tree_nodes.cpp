@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "doctor/tree_checks.hpp"
 
 namespace auxrig::doctor {

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "decode/decode.hpp"
-#include "judge/witnesses.hpp"
+#include "judge/noise_checks.hpp"
 #include "os/text.hpp"
 #include "scenario/planner.hpp"
 
@@ -32,6 +32,16 @@ std::string event_of(const Trial& trial, const runfolder::Machine& machine, cons
   });
   return fmt::format("cs_etm/{}timestamp={:d},contextid={:d}/u",
                      trial.sink.empty() ? "" : '@' + trial.sink + ',', timestamps, context_ids);
+}
+
+// The agent and the recorder keep off the traced CPUs, where their own trace would fill a small
+// sink. The recorder attaches to the workload, since some versions of perf miss a program that
+// starts on a CPU which they do not trace.
+Cpu home_for(const Trial& trial, const runfolder::Machine& machine, const CpuSet& traced) {
+  for (const auto& entry : machine.cpus) {
+    if (!traced.contains(entry.first)) return entry.first;
+  }
+  return trial.cpu;
 }
 
 struct Clock : decode::Listener {
@@ -67,10 +77,13 @@ void observe_buffers(const capture::Capture& capture, Observation& seen) {
 
 void observe_walks(const judge::DecodedRun& run, const judge::Golden& golden, Observation& seen) {
   using Kind = judge::Mismatch::Kind;
-  const std::vector<judge::ExpectedWalk> expected = judge::expected_walks(run, golden);
+  std::vector<judge::ExpectedWalk> expected = judge::expected_walks(run, golden);
+  // A walk that an overflow has torn counts as exact if its pieces are.
+  const judge::Remains remains = judge::judge_noise(run, expected);
   seen.walks.assign(expected.size(), Walk::kExact);
   // A walk with the wrong thread, or no CPU, has still come through whole.
-  for (const judge::Mismatch& mismatch : judge::compare_walks(expected, run.windows).mismatches) {
+  for (const judge::Mismatch& mismatch :
+       judge::compare_walks(expected, remains.windows).mismatches) {
     if (mismatch.expected == nullptr) continue;
     Walk& walk = seen.walks[mismatch.expected - expected.data()];
     if (mismatch.kind == Kind::kDiverged) walk = Walk::kDiverged;
@@ -78,6 +91,15 @@ void observe_walks(const judge::DecodedRun& run, const judge::Golden& golden, Ob
     if (mismatch.kind != Kind::kWrongCpu) continue;
     walk = Walk::kElsewhere;
     seen.elsewhere = mismatch.window->first.cpu;
+  }
+  if (remains.findings.empty()) return;
+  const judge::Finding& torn = remains.findings.front();
+  seen.flagged_loss = torn.check == judge::kFlaggedLoss;
+  seen.detail = torn.message;
+  for (std::size_t index = 0; index < expected.size(); ++index) {
+    if (!expected[index].walk.traced || !seen.flagged_loss) {
+      seen.walks[index] = seen.flagged_loss ? Walk::kMissing : Walk::kDiverged;
+    }
   }
 }
 
@@ -127,8 +149,9 @@ runfolder::Case plan_trial(const Trial& trial, const runfolder::Machine& machine
   runfolder::Plan& plan = planned.plan;
   plan = {.record_options = {"-e", event_of(trial, machine, cpus, timestamps)},
           .aux_kib = machine.privileged ? kRingKib : kUnprivilegedRingKib,
+          .attach = !trial.per_thread,
           .workload = kWorkload,
-          .home = trial.cpu,
+          .home = home_for(trial, machine, cpus),
           .recorder = trial.native ? "native" : "perf",
           .whole_cpus = !trial.per_thread};
   if (trial.per_thread) {
@@ -184,9 +207,9 @@ Observation observe(const runfolder::Folder& folder, const judge::Result& result
   judge::DecodedRun run(folder);
   observe_buffers(run.capture, seen);
   observe_walks(run, golden, seen);
-  Clock clock(planned.plan.home, seen);
+  Clock clock(planned.plan.walks().front().cpu, seen);
   seen.packets = decode::decode(run.capture, run.images, {&clock}, {.jobs = 1}).packets;
-  seen.flagged_loss = first_of({std::string(judge::kFlaggedLoss)});
+  seen.flagged_loss = seen.flagged_loss || first_of({std::string(judge::kFlaggedLoss)});
   first_of({"diverged-walk"});
   for (const judge::Finding& finding : result.findings) {
     if (finding.evidence == judge::Evidence::kSession && result.status == judge::Status::kFail) {

@@ -9,8 +9,8 @@ nightly = pytest.mark.nightly
 
 # The board file, and the check and components that must be named.
 FAULTS = [
-    ("swapped-ports", "swapped-ports", ["funnel0", "etm0", "etm1"]),
     ("missing-link", "no-sink", ["etm1"]),
+    pytest.param("swapped-ports", "swapped-ports", ["funnel0", "etm0", "etm1"], marks=nightly),
     pytest.param("swapped-cpus", "swapped-cpus", ["etm1", "etm0"], marks=nightly),
     pytest.param("claimed", "claimed", ["etm1"], marks=nightly),
     pytest.param("never-ready", "never-ready", ["tmc_etr0"], marks=nightly),
@@ -51,6 +51,7 @@ def test_a_healthy_board_has_no_finding(auxrig, board, paths, options):
     assert done.returncode == 0
 
 
+@nightly
 def test_an_excluded_device_is_stepped_round(auxrig, source, tmp_path):
     done = auxrig("doctor", "--board", source / "fixtures/boards/faults/claimed.toml",
                   "--exclude", "etm1", "--out", tmp_path / "trials")

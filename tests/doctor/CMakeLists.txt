@@ -1,0 +1,1 @@
+auxrig_test(doctor SOURCES reasoning_test.cpp LINKS auxrig::doctor)

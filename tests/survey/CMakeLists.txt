@@ -1,0 +1,1 @@
+auxrig_test(survey SOURCES survey_test.cpp LINKS auxrig::survey)
