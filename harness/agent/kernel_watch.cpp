@@ -65,6 +65,8 @@ KernelWatch::KernelWatch(const runfolder::Case& planned)
       references_before_(module_references()),
       taint_before_(whole_log_ ? "" : taint_letters()) {
   write_if_there("/sys/kernel/debug/clear_warn_once", "1");
+  // An oops with a lock held would leave the board spinning until the timeout.
+  if (planned.machine.emulated) write_if_there("/proc/sys/kernel/panic_on_oops", "1");
   write_if_there("/dev/kmsg", "<6>" + mark_);
 }
 
