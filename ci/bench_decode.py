@@ -1,4 +1,4 @@
-"""Times auxrig beside Debian's perf 6.12, on CoreSight and SPE captures of gzip from the virtual board.
+"""Times auxrig beside Debian's perf 6.12, on captures of gzip from the virtual board.
 
 Every figure is a ratio of runs made one after another, and is held to its target. The speed-up on
 two cores needs both to be idle.

@@ -24,17 +24,16 @@ std::string whose_text(const Origin& origin) {
 }
 
 std::string whose_json(const Origin& origin) {
-  return fmt::format(R"(","cpu":{},"pid":{},"tid":{},"el":{},"time":{},"offset":)",
+  return fmt::format(R"(","cpu":{},"pid":{},"tid":{},"el":{},"time":)",
                      origin.cpu ? std::to_string(number(*origin.cpu)) : "null", number(origin.pid),
                      number(origin.tid),
                      origin.level == decode::Level::kUnknown
                          ? "null"
-                         : std::to_string(static_cast<int>(origin.level)),
-                     origin.time == 0 ? "null" : std::to_string(origin.time));
+                         : std::to_string(static_cast<int>(origin.level)));
 }
 
 auto whose(const Origin& origin) {
-  return std::tie(origin.cpu, origin.pid, origin.tid, origin.level, origin.time);
+  return std::tie(origin.cpu, origin.pid, origin.tid, origin.level);
 }
 
 }  // namespace
@@ -112,11 +111,17 @@ void EventPrinter::on_packet(const Origin& origin, const decode::Packet& packet)
 void EventPrinter::begin(const Origin& origin, std::string_view kind) {
   if (whose_.empty() || whose(origin) != whose(latest_)) {
     latest_ = origin;
+    time_.clear();
     whose_ = style_.json ? whose_json(origin) : whose_text(origin);
   }
   if (style_.json) {
     const fmt::format_int offset(origin.file_offset);
-    buffer_ << R"({"kind":")" << kind << whose_ << std::string_view(offset.data(), offset.size());
+    buffer_ << R"({"kind":")" << kind << whose_;
+    if (origin.time != latest_.time || time_.empty()) {
+      latest_.time = origin.time;
+      time_ = origin.time == 0 ? "null" : fmt::format_int(origin.time).str();
+    }
+    buffer_ << time_ << R"(,"offset":)" << std::string_view(offset.data(), offset.size());
   } else {
     std::array<char, sizeof "0x0123456789abcdef"> offset{};
     char* end = fmt::format_to(offset.data(), FMT_COMPILE("0x{:08x}"), origin.file_offset);

@@ -60,7 +60,10 @@ class EventPrinter : public decode::Listener {
   ByteBuffer buffer_;
   std::vector<Label> labels_{1 << 12};  // a cache, by address
   decode::Origin latest_;
-  std::string whose_;  // the fields of `latest_` that seldom change
+  std::string whose_;                            // the fields of `latest_` that seldom change
+  std::string time_;                             // and its time, in JSON
+  std::vector<std::string> spe_types_{1 << 10};  // caches, by class and subclass
+  std::map<std::uint32_t, std::string> spe_events_;
 };
 
 // Keeps the reason for each image that could not be used, and counts the other gaps by cause.

@@ -12,6 +12,8 @@ namespace {
 
 using decode::Origin;
 
+constexpr std::uint32_t kNamedSpeEvents = 0x6'0fff;
+
 std::string pci_function(std::uint16_t id) {
   return fmt::format(FMT_COMPILE("{:02x}:{:02x}.{}"), id >> 8, id >> 3 & 0x1f, id & 7);
 }
@@ -36,10 +38,12 @@ void EventPrinter::on_spe(const Origin& origin, const decode::spe::Record& recor
   if (record.previous_target) place("previous_target", ", after ", *record.previous_target);
   if (record.data_address) hex_field("address", ", address ", *record.data_address);
   if (record.physical_address) hex_field("physical", ", physical ", *record.physical_address);
-  word("type", ", ", record.type.describe());
-  if (style_.json || record.events != 0) {
-    word("events", ", ", decode::spe::describe_events(record.events));
-  }
+  std::string& type = spe_types_[record.type.kind << 8 | record.type.subclass];
+  if (type.empty()) type = record.type.describe();
+  word("type", ", ", type);
+  const auto [events, is_new] = spe_events_.try_emplace(record.events & kNamedSpeEvents);
+  if (is_new) events->second = decode::spe::describe_events(record.events);
+  if (style_.json || !events->second.empty()) word("events", ", ", events->second);
   if (style_.json) hex_field("event_bits", "", record.events);
   counter("latency", ", latency ", record.total_latency);
   counter("issue_latency", ", issue ", record.issue_latency);

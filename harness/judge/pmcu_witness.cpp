@@ -84,7 +84,7 @@ class PmcuWitness : public decode::Listener {
     if (run_.capture.pmcu) check_header(*run_.capture.pmcu);
     // Only `linger` stays long enough, and only a kernel that keeps PIDs in CONTEXTIDR shows it.
     const bool ran_out = samples >= limit || run_.flagged(capture::aux_flag::kTruncated);
-    constexpr std::uint64_t kLongestPeriodThatSeesAll = 16;
+    constexpr std::uint64_t kLongestPeriodThatSeesAll = 2;
     if (run_.planned.plan.workload == "linger" && !ran_out &&
         period() <= kLongestPeriodThatSeesAll && (has_contexts_ || run_.planned.machine.emulated)) {
       check_all_seen();

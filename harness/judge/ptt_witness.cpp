@@ -26,10 +26,12 @@ std::string describe(const Entry& entry) {
   return fmt::format("{}, time {:#x}", inspect::canonical(entry), entry.time);
 }
 
-// How long the session is known to have run. Starting and stopping alone take over a millisecond.
+// How long every session is known to have run. Starting and stopping alone take over a millisecond.
 std::uint64_t least_nanoseconds(const runfolder::Plan& plan) {
   std::uint64_t milliseconds = 1;
   for (const runfolder::Step& step : plan.steps) {
+    if (step.verb == Verb::kStop) break;
+    if (step.verb == Verb::kStart) milliseconds = 1;
     if (step.verb == Verb::kDwell) milliseconds += step.milliseconds;
   }
   return milliseconds * 1'000'000;

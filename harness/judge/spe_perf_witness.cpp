@@ -49,9 +49,10 @@ struct OurSamples : decode::Listener {
   Samples samples;
 };
 
-// A line is "TID [CPU] EVENT: ADDRESS LATENCY IP", where the first two may be -1.
+// A line is "TID [CPU] EVENT: ADDRESS LATENCY IP". The CPU may be left out, and either may be -1.
 std::optional<Sample> parse(std::string_view line) {
-  const std::vector<std::string_view> words = split(line, ' ');
+  std::vector<std::string_view> words = split(line, ' ');
+  if (words.size() == 5) words.insert(words.begin() + 1, "[-1]");
   if (words.size() != 6 || words[1].size() < 2) return std::nullopt;
   const auto address = parse_number(words[3], 16);
   const auto latency = parse_number(words[4], 10);
@@ -91,17 +92,21 @@ void forget(Field Sample::*field, Samples& ours, Samples& theirs) {
 }  // namespace
 
 std::vector<View> spe_views(const runfolder::Case& planned) {
-  const auto script = [](std::string file) -> std::vector<std::string> {
+  const bool per_thread = std::ranges::count(planned.plan.record_options, "--per-thread") > 0;
+  const std::string fields =
+      per_thread ? "tid,event,addr,weight,ip" : "tid,cpu,event,addr,weight,ip";
+  const auto script = [](std::string file, std::string shown) -> std::vector<std::string> {
     return {"script",  "--force", "-i", std::move(file),
-            "--symfs", "{symfs}", "-F", "tid,cpu,event,addr,weight,ip"};
+            "--symfs", "{symfs}", "-F", std::move(shown)};
   };
-  std::vector<View> views{{"samples", {script("{capture}")}}};
+  std::vector<View> views{{"samples", {script("{capture}", fields)}}};
   views.front().commands.front().emplace_back(kSynthesis);
   if (std::ranges::count(planned.expected.views, "inject") > 0) {
+    // The SPE event is still in the new file, and has none of these fields. Its samples are "hw".
     views.push_back({"inject",
                      {{"inject", "--force", "-i", "{capture}", "-o", "{scratch}",
                        std::string(kSynthesis), "--strip"},
-                      script("{scratch}")}});
+                      script("{scratch}", "hw:" + fields)}});
   }
   return views;
 }
@@ -130,6 +135,11 @@ Findings hear_perf_on_spe(const PmuRun& run, const std::string& view, std::strin
     forget(&Sample::cpu, ours, theirs);
   if (std::ranges::count(ours, -1, &Sample::tid) > 0) forget(&Sample::tid, ours, theirs);
   cancel(ours, theirs);
+  const auto is_blank = [](const Sample& sample) { return sample.ip == 0 && sample.latency == 0; };
+  if (const std::size_t blank = std::erase_if(theirs, is_blank); blank != 0) {
+    report("spe-blank", fmt::format("{} of perf's samples are blank, and from no record", blank),
+           "");
+  }
 
   // If samples pair up once a field is left out, then that field is what perf has wrong.
   const auto blame_field = [&](auto field, std::string_view check, std::string_view noun) {

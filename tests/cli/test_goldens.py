@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from perf_data import PerfData
+from perf_data import AUXTRACE, PerfData
 
 EVERY_SEED = "cs_etm.every_seed.per-cpu.trbe-4"
 
@@ -31,7 +31,8 @@ def flip_an_atom(auxrig, folder):
 
 def test_the_shipped_goldens_are_sound_and_small(auxrig, source):
     verified = auxrig("golden", "verify")
-    assert (verified.returncode, verified.stdout) == (0, "walk: ok\n")
+    assert (verified.returncode, verified.stdout) == (
+        0, "pmcu: ok\nptt-4dw: ok\nptt-8dw: ok\nspe: ok\nwalk: ok\n")
     assert sum(file.stat().st_size for file in (source / "golden").rglob("*")) < 10_000_000
 
 
@@ -70,3 +71,20 @@ def test_an_unused_golden_fails(auxrig, source, tmp_path):
         shutil.copytree(source / "golden/walk", tmp_path / name)
     verified = auxrig("golden", "verify", "--goldens", tmp_path)
     assert (verified.returncode, verified.stdout) == (1, "spare: no scenario uses it\nwalk: ok\n")
+
+
+@pytest.mark.parametrize("name", ["spe", "ptt-4dw", "ptt-8dw", "pmcu"])
+def test_a_decoders_golden_is_pinned_and_accepted_only_if_true(auxrig, source, tmp_path, name):
+    goldens = shutil.copytree(source / "golden", tmp_path / "goldens")
+    run = (goldens / name).rename(tmp_path / "run")
+    assert f"{name}: the other decoders are pinned, but it is missing" in auxrig(
+        "golden", "verify", "--goldens", goldens).stdout
+    assert auxrig("golden", "accept", run, "--goldens", goldens).returncode == 0
+
+    with PerfData(goldens / name / "perf.data") as data:
+        chunk = data.records(AUXTRACE)[0]
+        data.bytes[chunk.start + chunk.size + 261] ^= 0x10
+    verified = auxrig("golden", "verify", "--goldens", goldens)
+    assert verified.returncode == 1 and "no longer decodes to the records" in verified.stdout
+    accepted = auxrig("golden", "accept", goldens / name, "--goldens", tmp_path / "other")
+    assert accepted.returncode == 1 and "refused" in accepted.stdout

@@ -37,7 +37,8 @@ void read(const Fragment& fragment, Origin origin, Courier& courier) {
   const bool wide = holds_8dw(fragment);
   const std::size_t size = wide ? k8dwBytes : k4dwBytes;
   ExtentReader reader(fragment.extents, fragment.offset);
-  if (const std::uint64_t rest = -fragment.offset % size; rest != 0 && !fragment.first) {
+  if (const std::uint64_t rest = -fragment.offset % size;
+      rest != 0 && fragment.missing_before != 0) {
     reader.skip(rest);
     courier.gap(origin, {GapCause::kUnsynchronised, rest});
   }
