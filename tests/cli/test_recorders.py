@@ -72,8 +72,9 @@ def test_they_agree_on_a_whole_family(auxrig, tmp_path, family):
             assert "ledger" in result["witnesses"]
             assert not [finding for finding in result["findings"]
                         if finding["check"].startswith(("ledger-", "path-"))], name
-        # A refusal leaves no capture, and a known bug of the kernel's spoils both.
-        if perf[name]["branches"] and perf[name].get("blame") != "kernel":
+        # A refusal leaves no capture, and a known bug may spoil one. perf's decoder cannot.
+        checks = [finding["check"] for finding in perf[name]["findings"] + native[name]["findings"]]
+        if perf[name]["branches"] and all(check.startswith("perf-") for check in checks):
             assert_same_decode(auxrig, tmp_path / "perf" / name, tmp_path / "native" / name)
             compared += 1
     assert compared > 0
@@ -122,16 +123,16 @@ def test_without_the_ledger_the_rest_is_judged(auxrig, folder):
 
 SCENARIO = """
 about = "A test of the harness."
-boards = "{board}"
-record = {{ event = "cs_etm//u", mode = "per-cpu", {record} }}
+boards = "etr-4"
+record = {{ event = "{event}", mode = "per-cpu", {record} }}
 workload = {{ name = "walk", cpus = "each" }}
 expect = {{ golden = "walk", {expect} }}
 """
 
 
-def run_scenario(auxrig, tmp_path, board="etr-4", record="aux_kib = 256", expect="views = []"):
+def run_scenario(auxrig, tmp_path, event="cs_etm//u", record="aux_kib = 256", expect="views = []"):
     file = tmp_path / "own.toml"
-    file.write_text(SCENARIO.format(board=board, record=record, expect=expect))
+    file.write_text(SCENARIO.format(event=event, record=record, expect=expect))
     auxrig("run", file, "--out", tmp_path / "out")
     [result] = json.loads((tmp_path / "out/results.json").read_text())["results"]
     return result, tmp_path / "out" / result["name"]
@@ -151,12 +152,8 @@ def test_a_scenario_must_reach_the_code_that_it_names(auxrig, tmp_path):
 @pytest.mark.nightly
 def test_reruns_blame_the_kernel_if_both_recorders_fail(auxrig, tmp_path):
     # The driver refuses the configuration ID, whoever asks.
-    result, folder = run_scenario(auxrig, tmp_path)
-    assert result["status"] == "pass" and not (folder / "reruns").exists()
-    file = tmp_path / "own.toml"
-    file.write_text(file.read_text().replace("cs_etm//u", "cs_etm/configid=1/u"))
-    auxrig("run", file, "--out", tmp_path / "refused")
-    folder = tmp_path / "refused" / result["name"]
+    result, folder = run_scenario(auxrig, tmp_path, event="cs_etm/configid=1/u")
+    assert result["blame"] == "kernel"
     assert sorted(rerun.name for rerun in (folder / "reruns").iterdir()) == [
         "native-1", "native-2", "perf-2"]
     assert judge(auxrig, folder)[0]["blame"] == "kernel"
