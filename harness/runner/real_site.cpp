@@ -191,15 +191,16 @@ class RealSite : public Site {
         if (after(kRedialTime) > deadline) throw;
       }
     }
-    if (board_.boot_id() == last_boot) return progress_(called_ + " is back");
-    progress_(called_ + " is back, and has restarted");
+    const bool restarted = board_.boot_id() != last_boot;
+    progress_(called_ + (restarted ? " is back, and has restarted" : " is back"));
     const survey::Survey now = take_survey();
     std::vector<std::string> changes = survey::missing_from(now, survey::profile_of(found()));
     if (now.kernel.release != found().kernel.release) {
       changes = {"its kernel is now " + now.kernel.release};
     }
-    if (changes.empty()) return;
-    unfit_ = fmt::format("{} restarted, and is not as it was: {}", called_, changes.front());
+    if (!changes.empty()) {
+      unfit_ = fmt::format("{} is back, but not as it was: {}", called_, changes.front());
+    }
   }
 
   void send(const fs::path& program) {

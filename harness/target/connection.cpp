@@ -123,9 +123,9 @@ void Connection::hang_up() {
                                  {.fd = socket_.read.get(), .events = POLLIN}}};
   std::array<char, 1 << 16> unwanted;
   const Deadline deadline = after(courier::kTimeToUndo + 10s);
-  // A second Ctrl-C ends the wait. A remote courier still clears up.
+  // A second Ctrl-C ends the wait for a remote courier, which still clears up. Ours would die.
   while (watched[0].revents == 0 && std::chrono::steady_clock::now() < deadline &&
-         poll(watched.data(), watched.size(), 1000) >= 0) {
+         (poll(watched.data(), watched.size(), 1000) >= 0 || local_home_)) {
     if (watched[1].revents != 0 && read(watched[1].fd, unwanted.data(), unwanted.size()) <= 0) {
       watched[1].fd = -1;
     }

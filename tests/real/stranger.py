@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -14,6 +15,7 @@ busybox mkdir -p /bin /run/sshd /root /var/tmp
 busybox --install -s /bin
 chmod 600 /etc/host_key
 chmod 1777 /tmp
+ln -sf /proc/self/fd/1 /dev/stdout
 hostname stranger
 """
 
@@ -97,8 +99,11 @@ class Stranger:
         self.process.terminate()
         self.process.wait()
 
-    def cut_connection(self):
-        os.kill(int((self.folder / "proxy.pid").read_text()), 9)
+    def last_connection(self):
+        return int((self.folder / "proxy.pid").read_text())
+
+    def cut(self, connection):
+        os.kill(connection, signal.SIGKILL)
 
     def shell(self, line, status=0):
         done = subprocess.run([self.ssh, "stranger", line], stdin=subprocess.DEVNULL,
