@@ -13,6 +13,7 @@
 #include <gmodule.h>
 #include "qapi/error.h"
 #include "qemu/main-loop.h"
+#include "qemu/seqlock.h"
 #include "qemu/timer.h"
 #include "cpu.h"
 #include "exec/address-spaces.h"
@@ -20,6 +21,7 @@
 #include "hw/intc/arm_gicv3_common.h"
 #include "hw/irq.h"
 #include "hw/qdev-properties.h"
+#include "system/cpu-timers-internal.h"
 #include "system/runstate.h"
 #include "system/system.h"
 #include "target/arm/internals.h"
@@ -132,6 +134,12 @@ static void rearm_el2_timers(void* unused, bool running, RunState state) {
   }
 }
 
+/*
+ * With a fixed -icount shift, QEMU 10.0 takes the CPUs to have been idle since time zero. Under
+ * sleep=on, a restored guest's clock would leap ahead by all the time that its boot took.
+ */
+static void forget_idle_time(void) { timers_state.vm_clock_warp_start = -1; }
+
 static bool load_model(const char* path, Error** errp) {
   GModule* library = g_module_open(path, G_MODULE_BIND_LOCAL);
 
@@ -198,6 +206,7 @@ static void realize(DeviceState* device, Error** errp) {
   }
   qemu_add_exit_notifier(&exit_notifier);
   qemu_add_vm_change_state_handler(rearm_el2_timers, NULL);
+  forget_idle_time();
 }
 
 static void class_init(ObjectClass* class, void* data) {
