@@ -1,11 +1,9 @@
 """Each way of spoiling a real run of SPE, PTT or PMCU must fail it, by the right check."""
 
 import json
-import os
 import re
 import shutil
 import struct
-from pathlib import Path
 
 import pytest
 
@@ -22,8 +20,6 @@ ENTRY = 32
 
 @pytest.fixture(scope="module")
 def recorded(auxrig, tmp_path_factory):
-    if earlier := os.environ.get("AUXRIG_PMU_RUN"):
-        return Path(earlier)
     out = tmp_path_factory.mktemp("recorded")
     run = auxrig("run", SPE, PTT, PMCU, "--out", out)
     assert run.returncode == 0, run.stdout + run.stderr
