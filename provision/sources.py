@@ -16,7 +16,7 @@ _UNXZ = "--use-compress-program=xz -T0"
 def _tarball(stock: Stock) -> Path:
     def fill(folder: Path, scratch: Path) -> cache.Manifest:
         cache.progress(f"fetching the source of {stock.name}")
-        package = archive.Package(_top_folder(stock), stock.version)
+        package = archive.Package(top_folder(stock), stock.version)
         with stock.archive("arm64") as debian:
             files = debian.unpack([package], scratch)
         (files / f"usr/src/{package.name}.tar.xz").rename(folder / "source.tar.xz")
@@ -26,13 +26,13 @@ def _tarball(stock: Stock) -> Path:
     return cache.entry("sources", stock.name, [_LAYOUT, stock.version], fill).path / "source.tar.xz"
 
 
-def _top_folder(stock: Stock) -> str:
+def top_folder(stock: Stock) -> str:
     return "linux-source-" + ".".join(stock.release.replace("-", ".").split(".")[:2])
 
 
 def extract(stock: Stock, paths: Sequence[str], folder: Path) -> None:
     """Unpacks just these files, and reads no further than the last. No paths stand for all."""
-    members = [f"{_top_folder(stock)}/{path}" for path in paths]
+    members = [f"{top_folder(stock)}/{path}" for path in paths]
     options = ["--strip-components=1", "--no-same-owner", _UNXZ]
     if members:
         options.append("--occurrence")
