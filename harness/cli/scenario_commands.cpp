@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/run_output.hpp"
 #include "cli/site_options.hpp"
+#include "doctor/examiner.hpp"
 #include "os/error.hpp"
 #include "report/json.hpp"
 #include "report/terminal.hpp"
@@ -84,6 +85,7 @@ Exit run(Arguments& arguments) {
     if (fs::exists(results)) take_up_options(*arguments.run_command, results);
   }
   request.options = options_given(*arguments.run_command);
+  request.examiner = doctor::examiner;
   catch_interrupts();
   RunOutput output(arguments.output, true);
   return output.conclude(runner::run_suite(request, output.observer()));
@@ -223,7 +225,12 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
   add_site_options(command, request.site);
   command.add_option("--recorder", request.selection.recorder, "What records the trace")
       ->check(CLI::IsMember({"perf", "native"}));
-  command.add_flag("--ledger", request.selection.ledger, "Count AUX bytes in the kernel, with BPF");
+  CLI::Option* ledger = command.add_flag("--ledger", request.selection.ledger,
+                                         "Count AUX bytes with BPF, in every scenario");
+  command
+      .add_flag_callback(
+          "--no-ledger", [&request] { request.selection.ledger_allowed = false; }, "Or in none")
+      ->excludes(ledger);
   command.add_option("--out", request.out, "A new or empty folder for the results")
       ->type_name("DIR");
   command.add_option("-j,--jobs", request.jobs, "How many boards to run at once")

@@ -151,10 +151,10 @@ std::string html_page(const Run& run) {
   data.erase("options");
 
   // The data goes in last, so that it is never searched for a placeholder.
-  std::string page = kPage_html;
+  std::string page = kPageHtml;
   for (const auto& [placeholder, text] :
-       {std::pair<std::string_view, std::string>("{{css}}", kPage_css),
-        {"{{js}}", kPage_js},
+       {std::pair<std::string_view, std::string>("{{css}}", kPageStyle),
+        {"{{js}}", kPageScript},
         {"{{data}}", for_script(data)}}) {
     page.replace(page.find(placeholder), placeholder.size(), text);
   }

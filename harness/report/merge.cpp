@@ -87,7 +87,8 @@ void label_by_kernel(std::vector<Run>& runs) {
   for (Run& run : runs) {
     if (run.results.empty()) continue;
     const judge::Used& used = run.results.front().used;
-    std::string label = name_part(used.kernel.empty() ? used.kernel_version : used.kernel);
+    const std::string& kernel = used.kernel.empty() ? used.kernel_version : used.kernel;
+    std::string label = kernel.empty() ? "unknown" : name_part(kernel);
     if (const int use = ++uses[label]; use > 1) label += fmt::format("-run{}", use);
     for (Result& result : run.results) result.run = label;
   }
@@ -96,6 +97,7 @@ void label_by_kernel(std::vector<Run>& runs) {
 }  // namespace
 
 Run merge(std::vector<Run> runs) {
+  const bool several = runs.size() > 1;
   std::map<std::string, fs::path> seen;
   std::vector<std::vector<Run>> groups;
   for (Run& run : runs) {
@@ -119,7 +121,7 @@ Run merge(std::vector<Run> runs) {
     std::ranges::move(run->results, std::back_inserter(merged.results));
     std::ranges::move(run->warnings, std::back_inserter(merged.warnings));
   }
-  if (seen.size() > 1) merged.directory.clear();
+  if (several) merged.directory.clear();
   return merged;
 }
 

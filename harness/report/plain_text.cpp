@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
+#include <map>
 
 #include "os/text.hpp"
 #include "report/run.hpp"

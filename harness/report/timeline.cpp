@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 #include "decode/decode.hpp"
 #include "os/error.hpp"

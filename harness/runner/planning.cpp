@@ -41,6 +41,7 @@ Words replay_command(const RunRequest& request, const Site& site, const Job& job
   }
   if (!selection.recorder.empty()) argv.push_back("--recorder=" + selection.recorder);
   if (selection.ledger) argv.emplace_back("--ledger");
+  if (!selection.ledger_allowed) argv.emplace_back("--no-ledger");
   if (request.timeout_seconds != 0) {
     argv.push_back(fmt::format("--timeout={}", request.timeout_seconds));
   }

@@ -12,12 +12,12 @@
 
 #include "os/error.hpp"
 #include "report/json.hpp"
-#include "runner/attempts.hpp"
 #include "runner/checkpoint.hpp"
 #include "runner/hook.hpp"
 #include "runner/planning.hpp"
 #include "runner/run_directory.hpp"
 #include "runner/schedule.hpp"
+#include "runner/suspicion.hpp"
 #include "runner/tries.hpp"
 
 namespace auxrig::runner {
@@ -52,8 +52,10 @@ class Suite {
         observer_(observer),
         judge_(standards_of(request.judging)),
         site_(open_site(request.site, [this](std::string_view line) { say(line); })),
+        attempts_{*site_, judge_, std::chrono::seconds(request.timeout_seconds)},
         workers_(worker_count()),
         forecast_(workers_) {
+    if (request.examiner) attempts_.examine = request.examiner(*site_, attempts_.timeout);
     if (!request.judging.baseline.empty()) baseline_.emplace(read_run(request.judging.baseline));
   }
 
@@ -103,7 +105,8 @@ class Suite {
   // results.json comes first, since it is what makes the directory one that can be resumed.
   void open(Planned planned) {
     jobs_ = std::move(planned.jobs);
-    const fs::path earlier = request_.out.empty() ? latest_run() : request_.out;
+    const fs::path earlier =
+        request_.out.empty() ? fs::weakly_canonical(latest_run()) : request_.out;
     const bool resuming = request_.resume && fs::exists(results_file(earlier));
     outcome_ = new_run(resuming ? earlier : create_run_directory(request_.out));
     lock_ = lock_run_directory(outcome_.directory);
@@ -145,7 +148,12 @@ class Suite {
   void order_queue() {
     const auto cost = [&](std::size_t index) { return cost_of(jobs_[index].planned); };
     if (request_.fail_fast) {
-      std::ranges::stable_sort(queue_, {}, cost);
+      const std::vector<std::string> touched = site_->touched();
+      std::vector<unsigned> likelihood;
+      for (const Job& job : jobs_) likelihood.push_back(suspicion(job.planned, touched));
+      std::ranges::stable_sort(queue_, std::greater{}, [&](std::size_t index) {
+        return std::pair(likelihood[index], -cost(index));
+      });
     } else if (workers_ > 1) {
       // The largest boards go first, so that the run does not end with one of them alone.
       std::ranges::stable_sort(queue_, std::greater{}, cost);
@@ -254,8 +262,7 @@ class Suite {
               fmt::format("this machine restarted {} times during this scenario", kMostRestarts)});
       result = judge_.judge(folder);
     } else {
-      const std::chrono::seconds timeout(request_.timeout_seconds);
-      result = Attempts{*site_, judge_, timeout}.run(job, folder);
+      result = attempts_.run(job, folder);
     }
     refuse_verdict_on_full_disk(result, outcome_.directory);
     finish_try(folder);
@@ -269,6 +276,7 @@ class Suite {
   std::vector<std::string> warnings_;
   const judge::Judge judge_;
   const std::unique_ptr<Site> site_;
+  Attempts attempts_;
   const unsigned workers_;
   Forecast forecast_;
   std::optional<report::Baseline> baseline_;

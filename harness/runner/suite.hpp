@@ -7,6 +7,7 @@
 #include "judge/judge.hpp"
 #include "report/run.hpp"
 #include "report/terminal.hpp"
+#include "runner/attempts.hpp"
 #include "runner/site.hpp"
 
 namespace auxrig::runner {
@@ -36,6 +37,9 @@ struct RunRequest {
   bool resume = false;     // go on with the run in `out`, or the latest, if there is one
   fs::path on_failure;     // see hook.hpp
   std::map<std::string, std::vector<std::string>> options;  // to be saved with the results
+
+  // Makes what looks for a board's own faults, when blame turns on that. It may be empty.
+  std::function<Examiner(Site&, std::chrono::seconds timeout)> examiner;
 };
 
 // Any of them may be empty. Calls come from any thread, but one at a time.
