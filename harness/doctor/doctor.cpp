@@ -99,7 +99,8 @@ class Bench {
                         planned.plan.steps.size());
     };
     runner::Job& job = *std::ranges::min_element(jobs, {}, unfitness);
-    const std::string purpose = fmt::format("{}: {}", pmu.name, job.scenario->about);
+    const std::string purpose =
+        fmt::format("{}, with the scenario {}", pmu.name, job.scenario->file.stem().string());
     job.planned.name = fmt::format("doctor.{:03}.{}", ++serial_, pmu.name);
     const judge::Result result = run(job, purpose);
     discard(result.folder);

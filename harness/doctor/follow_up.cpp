@@ -218,13 +218,13 @@ class Investigator {
     if (one.symptom != Symptom::kSilent) return false;
     const Path& path = *one.path;
     const auto flows_with = [&](const CpuSet& others) {
-      return all_walks(
+      const Observation seen =
           run_trial({.purpose = fmt::format("CPU {}: to {}, with the ports of {} open",
                                             number(path.cpu), path.sink(), cpus_text(others)),
                      .cpu = path.cpu,
                      .sink = path.sink(),
-                     .also = others}),
-          Walk::kExact);
+                     .also = others});
+      return std::ranges::count(seen.walks, Walk::kExact) > 0;  // the first may come before a sync
     };
     const std::vector<std::pair<Inlet, Cpu>> candidates = neighbours(path);
     CpuSet all;

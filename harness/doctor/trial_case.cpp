@@ -21,6 +21,7 @@ constexpr std::uint32_t kRingKib = 4096;
 constexpr std::uint32_t kUnprivilegedRingKib = 256;  // within the default perf_event_mlock_kb
 constexpr std::uint32_t kSmallRingKib = 32;
 constexpr std::uint32_t kLeastWalkBytes = 512;  // a walk's trace, at its most compressed
+constexpr std::uint32_t kSyncBytes = 4096;      // the period that the driver sets
 
 // Well past the target residency of the deepest idle states, which is some milliseconds.
 constexpr std::uint32_t kIdleMilliseconds = 50;
@@ -171,6 +172,8 @@ runfolder::Case plan_trial(const Trial& trial, const runfolder::Machine& machine
     plan.aux_kib = std::max(kSmallRingKib, 2 * page_bytes / 1024);  // the driver wants two pages
     while (plan.steps.size() <= plan.aux_kib * 1024 / kLeastWalkBytes) walk();
   } else {
+    // A port that another CPU's path opens may open too late for the first sync.
+    while (!trial.also.empty() && plan.steps.size() <= kSyncBytes / kLeastWalkBytes) walk();
     plan.steps.push_back({.verb = Verb::kDwell, .milliseconds = kIdleMilliseconds});
     walk();
   }
