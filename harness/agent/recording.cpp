@@ -41,7 +41,7 @@ Recording::Recording(const runfolder::Plan& plan, const runfolder::Machine& mach
 
 void Recording::launch_workload(std::map<int, int> descriptors) {
   const bool takes_orders = std::ranges::any_of(plan_.steps, [](const runfolder::Step& step) {
-    return step.verb == Verb::kSnapshot || step.verb == Verb::kResume;
+    return step.verb == Verb::kSnapshot || step.verb == Verb::kResume || step.verb == Verb::kDisable;
   });
   launch({"--", manifest_.image}, std::move(descriptors), takes_orders);
 }
@@ -100,6 +100,11 @@ void Recording::order(std::string_view command) {
 // It goes round its rings between two orders, so the second answer says that it has.
 void Recording::snapshot() {
   order("snapshot");
+  order("ping");
+}
+
+void Recording::set_enabled(bool enabled) {
+  order(enabled ? "enable" : "disable");
   order("ping");
 }
 

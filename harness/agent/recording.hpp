@@ -25,6 +25,7 @@ class Recording {
   void join_workload(pid_t pid);  // returns once it records
 
   void snapshot();
+  void set_enabled(bool enabled);
   void pause();
   void resume();  // returns once it has emptied its rings
   void interrupt();

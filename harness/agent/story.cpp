@@ -53,6 +53,9 @@ void Story::perform(const runfolder::Step& step) {
       return stop(step.session);
     case Verb::kSnapshot:
       return recordings_.at(step.session).snapshot();
+    case Verb::kDisable:
+    case Verb::kEnable:
+      return recordings_.at(step.session).set_enabled(step.verb == Verb::kEnable);
     case Verb::kPause:
       return recordings_.at(step.session).pause();
     case Verb::kResume:

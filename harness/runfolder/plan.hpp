@@ -25,6 +25,8 @@ enum class Verb {
   kStart,
   kStop,
   kSnapshot,
+  kDisable,  // its events, while it goes on reading
+  kEnable,
   kPause,  // the recorder stops reading its rings
   kResume,
   // On the workload.

@@ -117,19 +117,18 @@ class SessionPlanner {
     auto left = std::ranges::count_if(plan_.steps, [&](const runfolder::Step& step) {
       return is_own(step, plan_.snapshots ? Verb::kSnapshot : Verb::kStop);
     });
-    bool started = false;
+    bool enabled = false;
     bool joins = plan_.attach;
     int others = 0;
     for (runfolder::Step& step : plan_.steps) {
-      if (is_own(step, Verb::kStart)) {
-        started = true;
-        joins |= others > 0;
-      }
+      if (is_own(step, Verb::kStart)) joins |= others > 0;
+      if (is_own(step, Verb::kStart) || is_own(step, Verb::kEnable)) enabled = true;
+      if (is_own(step, Verb::kDisable)) enabled = false;
       others += step.verb == Verb::kStart ? 1 : step.verb == Verb::kStop ? -1 : 0;
       if (is_own(step, plan_.snapshots ? Verb::kSnapshot : Verb::kStop)) --left;
       for (runfolder::Walk& walk : step.walks) {
         walk.traced =
-            started && left > 0 && follows(walk.thread, joins) && traced.contains(walk.cpu);
+            enabled && left > 0 && follows(walk.thread, joins) && traced.contains(walk.cpu);
       }
     }
   }
