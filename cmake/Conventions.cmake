@@ -8,8 +8,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
-if(NOT CMAKE_BUILD_TYPE)
-  # Most of the harness waits for QEMU, so it is built for compile time. See auxrig_library's HOT.
+# Most of the harness waits for QEMU, so it is built for compile time: see auxrig_library's HOT.
+# What runs on a board may be emulated, where unoptimised code costs more than it saves.
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
 endif()
 
