@@ -135,6 +135,11 @@ class Hearing {
     }
     if (ending_.script && comparison.mismatches.empty()) {
       result_.witnesses.emplace_back("perf");
+      // The paths are the same, but a divergence should point into this capture.
+      for (std::size_t index = 0; index < walks.size(); ++index) {
+        if (comparison.matched[index] != nullptr)
+          walks[index].path = comparison.matched[index]->steps;
+      }
       add(hear_perf(run, walks, ending_));
     }
   }

@@ -2,12 +2,23 @@
 
 #include "judge/pmu_witnesses.hpp"
 #include "judge/views.hpp"
+#include "os/text.hpp"
 #include "runner/mixed_queue.hpp"
 
 namespace auxrig::runner {
 namespace {
 
 constexpr std::size_t kKeptErrorBytes = 4096;
+
+// perf repeats some warnings for every thread.
+std::string without_echoes(std::string_view errors) {
+  std::string kept;
+  std::string_view previous;
+  for (const std::string_view line : split(errors, '\n')) {
+    if (std::exchange(previous, line) != line) kept.append(line).push_back('\n');
+  }
+  return kept;
+}
 
 // Puts one session's capture through its views.
 class Viewer {
@@ -52,7 +63,7 @@ class Viewer {
       if (!output.status || !output.status->ok()) break;
     }
     if (!kept.empty()) write_file(kept, output.out);
-    return {output.status, output.err.substr(0, kKeptErrorBytes)};
+    return {output.status, without_echoes(output.err).substr(0, kKeptErrorBytes)};
   }
 
   const Decoder& decoder_;
