@@ -87,8 +87,8 @@ def test_static_trace_ids_show_on_a_formatted_sink_from_49_cpus(results):
     assert "static-trace-ids" in broken["known_failures"]
 
 
-def bisect(repository, git_dir, command):
-    """Over: base, harmless, unbuildable, mended, mutant, harmless. Returns git's log of it."""
+def bisect(repository, git_dir, mutant, command):
+    """Over six commits, of which git tries the unbuildable one first. Returns its log."""
     def run(*arguments):
         return git(repository, *arguments, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(repository))
 
@@ -103,11 +103,12 @@ def bisect(repository, git_dir, command):
     run("tag", "base")
     try:
         commit("first comment", "/* one */\n")
+        commit("second comment", "/* two */\n")
         commit("unbuildable", "#error not yet\n")
         run("revert", "--no-edit", "HEAD")
-        run("apply", MUTANTS / "exclude-ignored.patch")
+        run("apply", MUTANTS / f"{mutant}.patch")
         commit("the mutant")
-        commit("second comment", "/* two */\n")
+        commit("third comment", "/* three */\n")
         run("bisect", "start", "HEAD", "base")
         run("bisect", "run", *command)
         return run("bisect", "log")
@@ -125,16 +126,17 @@ def test_git_bisect_finds_a_mutant_in_a_tree(auxrig, tmp_path):
     tree = tree_of("debian-6.1")
     command = ["env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-C", tmp_path, auxrig.path, "run",
                SCENARIO, "--bisect", "--kernel-tree", tree, "--perf", "debian-6.1"]
-    assert_mutant_found(bisect(tree, tmp_path / "git", command))
+    assert_mutant_found(bisect(tree, tmp_path / "git", "exclude-ignored", command))
 
 
 def test_git_bisect_finds_a_mutant_in_a_series_of_patches(auxrig, tmp_path):
     """With no whole kernel to build: each commit is tested as a diff from Debian's source."""
     workspace = sources.workspace(stock.fetch(stock.DEFAULT))
-    for name in ("funnel", "etm4x-core"):
+    for name in ("funnel", "etm-perf"):
         path = f"{CORESIGHT}/coresight-{name}.c"
         sources.write_if_changed(tmp_path / "linux" / path, workspace.original(path))
     step = ('git diff base >"$1/patch" && cd "$1" && unset GIT_DIR GIT_WORK_TREE && '
             'exec "$2" run "$3" --bisect --patch patch')
-    command = ["sh", "-c", step, "step", tmp_path, auxrig.path, SCENARIO]
-    assert_mutant_found(bisect(tmp_path / "linux", tmp_path / "git", command))
+    command = ["sh", "-c", step, "step", tmp_path, auxrig.path, "unreachable_sink"]
+    log = bisect(tmp_path / "linux", tmp_path / "git", "unreachable-sink-warns", command)
+    assert_mutant_found(log)
