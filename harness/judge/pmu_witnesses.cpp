@@ -144,6 +144,9 @@ void hear_pmu(const runfolder::Folder& folder, const runfolder::Ending& ending, 
     return;
   }
   result.witnesses.emplace_back("capture");
+  if (run->planned.plan.pmu == "hisi_pmcu" && run->planned.machine.emulated) {
+    result.notes.emplace_back("no kernel ships a PMCU driver, so this ran auxrig's stand-in");
+  }
   Findings findings = check_pmu_capture(*run);
   if (findings.empty() && !ending.views.empty()) {
     result.witnesses.emplace_back("perf");

@@ -31,7 +31,7 @@ const std::vector<Grammar>& grammar() {
       {"stop", Verb::kStop},
       {"snapshot", Verb::kSnapshot},
       {"disable", Verb::kDisable},
-{"enable", Verb::kEnable},
+      {"enable", Verb::kEnable},
       {"pause", Verb::kPause},
       {"resume", Verb::kResume},
       {"walk", Verb::kWalk, {"task", "walks"}},
@@ -86,7 +86,8 @@ void read_operand(const Value& operand, const Table& table, const Scenario& scen
 
 Step read_step(const Value& value, const Scenario& scenario) {
   if (value.is_text()) {
-    const std::string word = value.one_of({"start", "stop", "snapshot", "disable", "enable", "pause", "resume"});
+    const std::string word =
+        value.one_of({"start", "stop", "snapshot", "disable", "enable", "pause", "resume"});
     return {{std::ranges::find(grammar(), word, &Grammar::key)->verb}};
   }
   Words keys{"task", "walks", "text", "error", "cpus"};
