@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "judge/blame.hpp"
 #include "os/text.hpp"
 
 namespace auxrig::judge {
@@ -165,6 +166,13 @@ void excuse_failure(const std::vector<KnownFailure>& known, const runfolder::Cas
     return;
   }
   if (!reasons.empty()) {
+    // What is new decides the blame, and so comes first.
+    if (const std::optional<Blame> blame = assign_blame(unexplained)) {
+      result.blame = blame;
+      std::ranges::stable_partition(result.findings, [&](const Finding& finding) {
+        return finding.message == unexplained.front().message;
+      });
+    }
     result.message =
         fmt::format("beyond the known failure {}: {}", fmt::join(result.known_failures, " and "),
                     unexplained.front().message);

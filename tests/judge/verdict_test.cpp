@@ -33,7 +33,7 @@ Result verdict(const std::string& stock_kernel, const Findings& findings,
   const KnownFailure bug{.name = "bug",
                          .signature = {{{"kernel-warning"}, {"enable_sink"}}},
                          .consequences = {{{"missing-walk"}, {""}}},
-                         .fails = {{"old", {"a.*"}}},
+                         .fails = {{.on = {"old"}, .results = {"a.*"}}},
                          .may_fail = {"c.*"}};
   const bool failed = !findings.empty();
   Result result{.name = name,
@@ -61,6 +61,13 @@ TEST(KnownFailure, ExcusesNothingElse) {
   EXPECT_EQ(verdict("old", {kWarning, another}).status, Status::kFail);
   EXPECT_EQ(verdict("old", {kWarning}, "x.y").status, Status::kFail);
   EXPECT_EQ(verdict("new", {kWarning}).status, Status::kFail);
+}
+
+TEST(KnownFailure, WhatItLeavesUnexplainedDecidesTheBlame) {
+  const Result result =
+      verdict("old", {kWarning, {"perf-script", Evidence::kDecoder, "it crashed"}});
+  EXPECT_EQ(result.blame.value_or(Blame{}).stage, "perf-decode");
+  EXPECT_EQ(result.findings.front().check, "perf-script");
 }
 
 TEST(KnownFailure, ItsAbsenceIsRedOnlyOnTheStockKernelThatItNames) {
