@@ -26,7 +26,7 @@ std::string trees_text(const std::vector<TreeReport>& reports);
 
 // Components at fault are red.
 std::string to_dot(const Examination& examination);
-std::string to_dot(const TreeGraph& graph, const Diagnoses& diagnoses);
+std::string to_dot(const TreeGraph& tree, const Diagnoses& diagnoses);
 
 std::string to_json(const Examination& examination);
 std::string to_json(const std::vector<TreeReport>& reports);

@@ -169,9 +169,9 @@ void excuse_failure(const std::vector<KnownFailure>& known, const runfolder::Cas
     // What is new decides the blame, and so comes first.
     if (const std::optional<Blame> blame = assign_blame(unexplained)) {
       result.blame = blame;
-      std::ranges::stable_partition(result.findings, [&](const Finding& finding) {
-        return finding.message == unexplained.front().message;
-      });
+      std::stable_partition(
+          result.findings.begin(), result.findings.end(),
+          [&](const Finding& finding) { return finding.message == unexplained.front().message; });
     }
     result.message =
         fmt::format("beyond the known failure {}: {}", fmt::join(result.known_failures, " and "),

@@ -65,6 +65,8 @@ void check_flagged(const DecodedRun& run, const ExpectedWalk& first, const Windo
                    const Window* after, Findings& findings) {
   if (before == nullptr && run.planned.plan.snapshots) return;
   const auto is_between = [&](const std::pair<decode::GapCause, decode::Origin>& loss) {
+    // A barrier in the trace is for the decoder. Only a snapshot needs no AUX flag beside it.
+    if (loss.first == decode::GapCause::kSinkWrapped && !run.planned.plan.snapshots) return false;
     return (before == nullptr || loss.second.fragment >= before->last.fragment) &&
            (after == nullptr || loss.second.fragment <= after->first.fragment);
   };

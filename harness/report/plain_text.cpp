@@ -91,13 +91,15 @@ std::string explanation(const judge::Result& result) {
   if (!in_full || result.findings.empty() || result.findings.front().message != result.message) {
     text += lines_of(result.message, "");
   }
-  if (!in_full || (result.findings.empty() && !result.red)) return inert(text);
+  std::string notes;
+  for (const std::string& note : result.notes) notes += fmt::format("note:   {}\n", note);
+  if (!in_full || (result.findings.empty() && !result.red)) return inert(text + notes);
 
   for (const judge::Finding& finding : result.findings) {
     text +=
         fmt::format("{} [{}]\n{}", finding.message, finding.check, lines_of(finding.detail, "  "));
   }
-  for (const std::string& note : result.notes) text += fmt::format("note:   {}\n", note);
+  text += notes;
   if (!result.tries.empty()) {
     std::map<std::string_view, int> counts;
     for (const judge::Status status : result.tries) ++counts[name(status)];

@@ -150,6 +150,6 @@ Survey take_survey(const Options& options = {});
 std::string to_json(const Survey& survey);
 
 // Throws BadInput, naming `origin`.
-Survey parse_survey(std::string_view json, std::string_view origin);
+Survey parse_survey(std::string_view text, std::string_view origin);
 
 }  // namespace auxrig::survey

@@ -64,7 +64,8 @@ TEST_P(Options, ChangeTheBytesButNotThePath) {
 TEST_P(Options, CycleCountsAddUpToTheTimeTaken) {
   for (const char* encoding : {"encoding = 'plain'", ""}) {
     Walk walk(encoding, GetParam());
-    EXPECT_NEAR(walk.run({.config = trc::kConfigrCci}).cycles, walk.bench.host.time, 32);
+    const auto counted = walk.run({.config = trc::kConfigrCci}).cycles;
+    EXPECT_NEAR(counted, walk.bench.host.time, 32);
   }
 }
 

@@ -126,6 +126,7 @@ def test_a_dropped_tlp(copy_of, index):
         at = range(start, end, ENTRY)[index]
         data.bytes[at:end] = data.bytes[at + ENTRY:end] + bytes(ENTRY)
         data.put("Q", aux.start + 16, chunk.payload - ENTRY)
+    (run.folder / "ledger.json").unlink()  # it would not know of a TLP that the hardware dropped
     assert run.failures() == {"ptt-dropped"}
 
 

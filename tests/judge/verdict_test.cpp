@@ -40,8 +40,9 @@ Result verdict(const std::string& stock_kernel, const Findings& findings,
                 .status = failed ? Status::kFail : Status::kPass,
                 .red = failed,
                 .findings = findings};
-  apply_known_failures({bug}, {.software = {.stock_kernel = stock_kernel, .stock_perf = "old"}},
-                       result);
+  apply_known_failures(
+      {bug}, {.name = name, .software = {.stock_kernel = stock_kernel, .stock_perf = "old"}},
+      result);
   return result;
 }
 
