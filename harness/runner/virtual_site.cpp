@@ -21,12 +21,12 @@ runfolder::Software software_of(const target::Kernel& kernel) {
           .perf_patched = kernel.perf.origin.patched};
 }
 
-std::string lacking_driver(const target::Kernel& kernel, const runfolder::Machine& machine) {
-  for (const runfolder::DeclaredDevice& device : machine.devices) {
-    if (kernel.has_driver(device.driver)) continue;
-    const std::string why = kernel.why_no_driver(device.driver);
-    return fmt::format("the kernel has no {} driver, which {} needs{}{}", device.driver,
-                       machine.name, why.empty() ? "" : ": ", why);
+std::string lacking_driver(const target::Kernel& kernel, const board::Spec& spec) {
+  for (const std::string& driver : spec.modules()) {
+    if (kernel.has_driver(driver)) continue;
+    const std::string why = kernel.why_no_driver(driver);
+    return fmt::format("the kernel has no {} driver, which {} needs{}{}", driver, spec.name,
+                       why.empty() ? "" : ": ", why);
   }
   return "";
 }
@@ -44,7 +44,7 @@ class VirtualSite : public Site {
     runfolder::Case& planned = job.planned;
     const target::Kernel& used = kernel(job.scenario.get());
     planned.software = software_of(used);
-    if (planned.skip.empty()) planned.skip = lacking_driver(used, planned.machine);
+    if (planned.skip.empty()) planned.skip = lacking_driver(used, *job.board);
     if (planned.skip.empty()) {
       planned.software.qemu_version = target::Qemu::resolve(progress_).version;
     }
