@@ -5,59 +5,81 @@
 
 #include "decode/layout.hpp"
 #include "inspect/divergence.hpp"
+#include "judge/noise_checks.hpp"
+#include "judge/pieces.hpp"
 #include "judge/witnesses.hpp"
 
 namespace auxrig::judge {
 namespace {
 
-using inspect::Step;
 using inspect::Window;
-using Path = std::span<const Step>;
-
-// Cheaper than Step::canonical(), and the same for steps of one image.
-bool same_step(const Step& one, const Step& other) {
-  const auto same = [](const decode::Location& a, const decode::Location& b) {
-    const decode::Symbol* in_a = a.symbol();
-    const decode::Symbol* in_b = b.symbol();
-    return in_a != nullptr && in_b != nullptr &&
-           a.image_address - in_a->start == b.image_address - in_b->start &&
-           in_a->name == in_b->name;
-  };
-  return same(one.branch.from, other.branch.from) && same(one.branch.to, other.branch.to);
-}
-
-bool same_path(Path one, Path other) { return std::ranges::equal(one, other, same_step); }
 
 bool is_whole(const Window& window) {
   return window.opened && window.closed && window.gaps.empty();
 }
 
-Finding fault(std::string check, std::string message) {
-  return {std::move(check), Evidence::kSession, std::move(message)};
-}
-
 // A piece between two gaps may be of unjudged code, so only the two ends of a window can be placed.
 void check_pieces(const Window& window, const std::vector<ExpectedWalk>& walks,
                   Findings& findings) {
-  const Path steps = window.steps;
-  const auto check = [&](Path piece, bool is_head) {
-    const auto fits = [&](const ExpectedWalk& walk) {
-      return piece.size() <= walk.path.size() &&
-             same_path(piece,
-                       is_head ? walk.path.first(piece.size()) : walk.path.last(piece.size()));
-    };
-    if (piece.empty() || std::ranges::any_of(walks, fits) || !findings.empty()) return;
-    findings.push_back(
-        fault("false-piece",
-              fmt::format("the {} branches {} a gap are no part of any walk: {}", piece.size(),
-                          is_head ? "before" : "after", inspect::describe(piece.front().origin))));
+  const Pieces pieces(window);
+  const auto check = [&](Path piece, std::string_view side, auto fits) {
+    if (piece.empty() || !findings.empty() || std::ranges::any_of(walks, fits)) return;
+    findings.push_back({"false-piece", Evidence::kSession,
+                        fmt::format("the {} branches {} a gap are no part of any walk: {}",
+                                    piece.size(), side, inspect::describe(piece.front().origin))});
   };
-  if (window.opened) {
-    check(steps.first(window.gaps.empty() ? steps.size() : window.gaps.front().position), true);
+  check(pieces.head, "before", [&](const ExpectedWalk& walk) { return pieces.start(walk.path); });
+  check(pieces.tail, "after", [&](const ExpectedWalk& walk) { return pieces.end(walk.path); });
+}
+
+// The sink kept this walk, and the trace unit then lost a part of it, as silicon does.
+bool is_torn_by_overflow(const Window& window) {
+  return (window.opened || window.closed) &&
+         std::ranges::any_of(window.gaps, [](const inspect::WindowGap& gap) {
+           return gap.gap.cause == decode::GapCause::kOverflow;
+         });
+}
+
+// Whether the window holds the end of the walk, or its start up to an overflow.
+bool ends_with(const Window& window, const ExpectedWalk& walk) {
+  const Pieces pieces(window);
+  return window.closed ? pieces.end(walk.path) : pieces.start(walk.path);
+}
+
+// The whole window of each walk, or nullptr. Seeds come round again, so a path may fit many walks:
+// what comes before any loss is the oldest trace, and after one a sink has kept the newest.
+std::vector<const Window*> windows_of(const std::vector<ExpectedWalk>& walks,
+                                      const std::vector<Window>& windows, const DecodedRun& run) {
+  const auto precedes_loss = [&](const Window& window) {
+    return !run.planned.plan.snapshots &&
+           std::ranges::all_of(run.traits.flagged_losses, [&](const auto& loss) {
+             return loss.first == decode::GapCause::kOverflow ||
+                    window.last.fragment < loss.second.fragment;
+           });
+  };
+  std::vector<const Window*> found(walks.size());
+  std::size_t oldest = 0;  // windows
+  std::size_t placed = 0;  // walks
+  for (; placed < walks.size() && oldest < windows.size(); ++placed) {
+    if (!walks[placed].walk.traced) continue;
+    const Window& window = windows[oldest];
+    if (!precedes_loss(window) || !same_path(walks[placed].path, window.steps)) break;
+    found[placed] = &window;
+    ++oldest;
   }
-  if (window.closed) {
-    check(steps.subspan(window.gaps.empty() ? 0 : window.gaps.back().position), false);
+
+  std::map<decode::Tid, std::size_t> limits;
+  for (std::size_t left = windows.size(); left > oldest; --left) {
+    const Window& window = windows[left - 1];
+    std::size_t& limit = limits.try_emplace(window.first.tid, walks.size()).first->second;
+    for (std::size_t index = limit; index-- > placed;) {
+      if (!walks[index].walk.traced || !same_path(walks[index].path, window.steps)) continue;
+      found[index] = &window;
+      limit = index;
+      break;
+    }
   }
+  return found;
 }
 
 // The walks that have no whole window, from `first` on, lie between two that do, or an end.
@@ -74,9 +96,9 @@ void check_flagged(const DecodedRun& run, const ExpectedWalk& first, const Windo
       std::ranges::count(findings, "unflagged-loss", &Finding::check) > 0) {
     return;
   }
-  findings.push_back(fault("unflagged-loss",
-                           fmt::format("the walk of seed {} on CPU {} is lost, and nothing says so",
-                                       first.walk.seed, number(first.walk.cpu))));
+  findings.push_back({"unflagged-loss", Evidence::kSession,
+                      fmt::format("the walk of seed {} on CPU {} is lost, and nothing says so",
+                                  first.walk.seed, number(first.walk.cpu))});
   findings.back().cpus = {first.walk.cpu};
 }
 
@@ -93,14 +115,15 @@ void check_flags(const DecodedRun& run, const runfolder::Loss& loss, Findings& f
     if (record == run.capture.aux_records.end()) continue;
     seen.insert(name);
     if (std::ranges::count(loss.flags, name) > 0) continue;
-    findings.push_back(fault("wrong-loss-flag",
-                             fmt::format("the AUX record at offset {:#x} says '{}', with no cause",
-                                         record->file_offset, name)));
+    findings.push_back({"wrong-loss-flag", Evidence::kSession,
+                        fmt::format("the AUX record at offset {:#x} says '{}', with no cause",
+                                    record->file_offset, name)});
   }
   const auto was_seen = [&](const std::string& flag) { return seen.contains(flag); };
   if (!loss.flags.empty() && std::ranges::none_of(loss.flags, was_seen)) {
-    findings.push_back(fault("no-loss-flag", fmt::format("nothing in the capture says '{}'",
-                                                         fmt::join(loss.flags, "' or '"))));
+    findings.push_back(
+        {"no-loss-flag", Evidence::kSession,
+         fmt::format("nothing in the capture says '{}'", fmt::join(loss.flags, "' or '"))});
   }
 }
 
@@ -145,29 +168,26 @@ void check_snapshot_size(const DecodedRun& run, const decode::Layout& layout, Fi
 Survivors judge_loss(const DecodedRun& run, std::vector<ExpectedWalk>& walks) {
   const runfolder::Loss& loss = run.planned.expected.loss.value();
   Survivors survivors;
+  std::vector<Window> torn;  // by the board's own noise, which the scenario did not ask for
   for (Window& window : inspect::windows(run.log, inspect::Headless::kKeep)) {
-    if (!is_whole(window)) check_pieces(window, walks, survivors.findings);
-    if (is_whole(window)) survivors.windows.push_back(std::move(window));
-  }
-
-  // From the last walk back, since seeds come round again and a sink keeps the newest trace.
-  std::vector<const Window*> found(walks.size());
-  std::map<decode::Tid, std::size_t> limits;
-  for (auto window = survivors.windows.rbegin(); window != survivors.windows.rend(); ++window) {
-    std::size_t& limit = limits.try_emplace(window->first.tid, walks.size()).first->second;
-    for (std::size_t index = limit; index-- > 0;) {
-      if (!walks[index].walk.traced || !same_path(walks[index].path, window->steps)) continue;
-      found[index] = &*window;
-      limit = index;
-      break;
+    if (is_whole(window)) {
+      survivors.windows.push_back(std::move(window));
+      continue;
+    }
+    check_pieces(window, walks, survivors.findings);
+    if (is_noisy(run.planned.machine) && is_torn_by_overflow(window)) {
+      torn.push_back(std::move(window));
     }
   }
 
+  const std::vector<const Window*> found = windows_of(walks, survivors.windows, run);
   const Window* before = nullptr;
   const ExpectedWalk* first_lost = nullptr;
-  std::size_t whole = 0;
+  const ExpectedWalk* last = nullptr;
+  std::size_t kept = torn.size();
   for (std::size_t index = 0; index < walks.size(); ++index) {
     if (!walks[index].walk.traced) continue;
+    last = &walks[index];
     if (found[index] == nullptr) {
       walks[index].walk.traced = false;
       if (first_lost == nullptr) first_lost = &walks[index];
@@ -177,20 +197,21 @@ Survivors judge_loss(const DecodedRun& run, std::vector<ExpectedWalk>& walks) {
       check_flagged(run, *first_lost, before, found[index], survivors.findings);
     before = found[index];
     first_lost = nullptr;
-    ++whole;
+    ++kept;
   }
-  if (first_lost != nullptr && loss.keeps_last) {
+  const bool last_is_torn = !torn.empty() && last != nullptr && ends_with(torn.back(), *last);
+  if (first_lost != nullptr && loss.keeps_last && !last_is_torn) {
     survivors.findings.push_back(
-        fault("stale-trace",
-              fmt::format("the newest trace is missing, from the walk of seed {} on CPU {}",
-                          first_lost->walk.seed, number(first_lost->walk.cpu))));
+        {"stale-trace", Evidence::kSession,
+         fmt::format("the newest trace is missing, from the walk of seed {} on CPU {}",
+                     first_lost->walk.seed, number(first_lost->walk.cpu))});
   } else if (first_lost != nullptr) {
     check_flagged(run, *first_lost, before, nullptr, survivors.findings);
   }
-  if (whole < loss.least_walks) {
+  if (kept < loss.least_walks) {
     survivors.findings.push_back(
-        fault("too-much-loss",
-              fmt::format("{} walks are whole, and {} must be", whole, loss.least_walks)));
+        {"too-much-loss", Evidence::kSession,
+         fmt::format("{} walks are whole, and {} must be", kept, loss.least_walks)});
   }
 
   const decode::Layout layout(run.capture);

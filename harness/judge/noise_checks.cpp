@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "inspect/divergence.hpp"
+#include "judge/pieces.hpp"
 
 namespace auxrig::judge {
 namespace {
 
 using inspect::Step;
 using inspect::Window;
-using Path = std::span<const Step>;
 
 // The trace of any walk is longer.
 constexpr std::uint64_t kFewestBytesOfWalk = 256;
@@ -21,56 +21,11 @@ bool is_loss(const inspect::WindowGap& gap) {
          gap.gap.cause == decode::GapCause::kUnsynchronised;
 }
 
-bool same_step(const Step& one, const Step& other) { return one.canonical() == other.canonical(); }
-
-std::size_t common_start(Path one, Path other) {
-  return std::ranges::mismatch(one, other, same_step).in1 - one.begin();
-}
-
 bool ran_as(const ExpectedWalk& walk, Path piece) {
   return std::ranges::all_of(piece, [&](const Step& step) {
     return step.origin.tid == walk.tid && step.origin.cpu.value_or(walk.walk.cpu) == walk.walk.cpu;
   });
 }
-
-// A torn window. It has a head if its start was seen, and a tail if its end was.
-struct Pieces {
-  explicit Pieces(const Window& window) {
-    const Path steps = window.steps;
-    if (window.opened) head = steps.first(window.gaps.front().position);
-    if (window.closed) tail = steps.subspan(window.gaps.back().position);
-    for (std::size_t n = 1; n < window.gaps.size(); ++n) {
-      const std::size_t start = window.gaps[n - 1].position;
-      middles.push_back(steps.subspan(start, window.gaps[n].position - start));
-    }
-  }
-
-  [[nodiscard]] bool starts(const ExpectedWalk& walk) const {
-    return ran_as(walk, head) && common_start(head, walk.path) == head.size();
-  }
-
-  [[nodiscard]] bool ends(const ExpectedWalk& walk) const {
-    return ran_as(walk, tail) && tail.size() <= walk.path.size() &&
-           common_start(tail, walk.path.last(tail.size())) == tail.size();
-  }
-
-  // Whether all of them are of this one walk, in order and with no overlap.
-  [[nodiscard]] bool make_up(const ExpectedWalk& walk) const {
-    if (!starts(walk) || !ends(walk) || head.size() + tail.size() > walk.path.size()) return false;
-    Path rest = walk.path.first(walk.path.size() - tail.size()).subspan(head.size());
-    for (const Path middle : middles) {
-      const auto at =
-          std::search(rest.begin(), rest.end(), middle.begin(), middle.end(), same_step);
-      if (rest.end() - at < std::ssize(middle) || !ran_as(walk, middle)) return false;
-      rest = rest.subspan(at - rest.begin() + middle.size());
-    }
-    return true;
-  }
-
-  Path head;
-  std::vector<Path> middles;
-  Path tail;
-};
 
 class Mender {
  public:
@@ -86,17 +41,22 @@ class Mender {
   void place(const Window& window) {
     const Pieces pieces(window);
     const bool has_both_ends = !pieces.head.empty() && !pieces.tail.empty();
-    if (has_both_ends && claim([&](const auto& walk) { return pieces.make_up(walk); })) {
+    const auto holds_all = [&](const ExpectedWalk& walk) {
+      return ran_as(walk, window.steps) && pieces.make_up(walk.path);
+    };
+    const auto holds_head = [&](const ExpectedWalk& walk) {
+      return ran_as(walk, pieces.head) && pieces.start(walk.path);
+    };
+    const auto holds_tail = [&](const ExpectedWalk& walk) {
+      return ran_as(walk, pieces.tail) && pieces.end(walk.path);
+    };
+    if (has_both_ends && claim(holds_all)) {
       remains_.torn_branches += window.steps.size();
       return;
     }
     // The end of one walk and the start of another may be lost, with unjudged code in between.
-    if (!pieces.head.empty()) {
-      count(pieces.head, "before", claim([&](const auto& walk) { return pieces.starts(walk); }));
-    }
-    if (!pieces.tail.empty()) {
-      count(pieces.tail, "after", claim([&](const auto& walk) { return pieces.ends(walk); }));
-    }
+    if (!pieces.head.empty()) count(pieces.head, "before", claim(holds_head));
+    if (!pieces.tail.empty()) count(pieces.tail, "after", claim(holds_tail));
   }
 
   void excuse_the_rest(const CpuSet& blind_cpus) {

@@ -10,33 +10,29 @@
 namespace auxrig::judge {
 namespace {
 
-Finding fault(std::string check, std::string message) {
-  return {std::move(check), Evidence::kSession, std::move(message)};
-}
-
 void check_levels(const DecodedRun& run, Findings& findings) {
   const runfolder::Expected& expected = run.planned.expected;
   const TraceTraits& traits = run.traits;
   if (expected.user_only && traits.first_in_kernel) {
-    findings.push_back(fault(
-        "kernel-in-user-trace",
-        "a user-only trace holds kernel code: " + inspect::describe(*traits.first_in_kernel)));
+    findings.push_back(
+        {"kernel-in-user-trace", Evidence::kSession,
+         "a user-only trace holds kernel code: " + inspect::describe(*traits.first_in_kernel)});
   }
   if (expected.kernel_only && traits.first_in_user) {
-    findings.push_back(fault("user-in-kernel-trace", "a kernel-only trace holds user code: " +
-                                                         inspect::describe(*traits.first_in_user)));
+    findings.push_back(
+        {"user-in-kernel-trace", Evidence::kSession,
+         "a kernel-only trace holds user code: " + inspect::describe(*traits.first_in_user)});
   }
   // Every walk ends in a system call.
   const bool must_enter = expected.kernel_only || (!expected.user_only && !run.windows.empty());
   if (must_enter && !traits.first_in_kernel) {
-    findings.push_back(
-        fault("no-kernel-trace", "the event asks for kernel trace, and there is none"));
+    findings.push_back({"no-kernel-trace", Evidence::kSession,
+                        "the event asks for kernel trace, and there is none"});
   }
   if (expected.kernel_code && traits.kernel_gap) {
-    findings.push_back(
-        fault("kernel-not-followed",
-              "the kernel's image is in the capture, yet its trace cannot be followed: " +
-                  inspect::describe(*traits.kernel_gap)));
+    findings.push_back({"kernel-not-followed", Evidence::kSession,
+                        "the kernel's image is in the capture, yet its trace cannot be followed: " +
+                            inspect::describe(*traits.kernel_gap)});
   }
 }
 
@@ -47,8 +43,9 @@ const decode::Symbol& symbol_named(const DecodedRun& run, const std::string& nam
 }
 
 Finding unfiltered(const decode::Origin& origin, const decode::Location& place) {
-  return fault("filter-ignored", fmt::format("the filter shuts out {}, yet it is traced: {}",
-                                             place.label(), inspect::describe(origin)));
+  return {"filter-ignored", Evidence::kSession,
+          fmt::format("the filter shuts out {}, yet it is traced: {}", place.label(),
+                      inspect::describe(origin))};
 }
 
 void check_start_and_stop(const DecodedRun& run, const runfolder::Filter& filter,
@@ -89,9 +86,9 @@ void check_range(const DecodedRun& run, const std::string& name,
     position = traced.find(wanted, position);
     if (position == std::string::npos) {
       return findings.push_back(
-          fault("filtered-walk",
-                fmt::format("the capture lacks the branches in {} of the walk of seed {}", name,
-                            expected.walk.seed)));
+          {"filtered-walk", Evidence::kSession,
+           fmt::format("the capture lacks the branches in {} of the walk of seed {}", name,
+                       expected.walk.seed)});
     }
     position += wanted.size();
   }

@@ -33,19 +33,32 @@ def pieces(auxrig, folder):
             branches.append(event)
 
 
+def flip_a_branch(auxrig, folder, bounds):
+    """Flips a branch in a piece with these bounds. False if no piece can take that."""
+    loops = [branch["offset"] for found, branches in pieces(auxrig, folder) if found == bounds
+             for branch in branches[:-20] if branch["from"] == "spin+0x8"]
+    for offset in loops:
+        with PerfData(folder / "perf.data") as data:
+            if data.bytes[offset] != ATOM_TAKEN:
+                continue
+            data.bytes[offset] = ATOM_NOT_TAKEN
+        # A wrong turn may reach the end marker early, which makes it another kind of piece.
+        after = [found for found, branches in pieces(auxrig, folder)
+                 if any(branch["offset"] == offset for branch in branches)]
+        if after == [bounds] or bounds == ("begin", "end"):
+            return True
+        with PerfData(folder / "perf.data") as data:
+            data.bytes[offset] = ATOM_TAKEN
+    return False
+
+
 @pytest.mark.parametrize("bounds, check", [(("begin", "end"), "diverged-walk"),
                                            (("begin", "gap"), "false-piece"),
                                            (("gap", "end"), "false-piece")])
 def test_one_flipped_branch(auxrig, recorded, tmp_path, bounds, check):
     folder = shutil.copytree(recorded, tmp_path / NAME)
-    loops = [branch for found, branches in pieces(auxrig, folder) if found == bounds
-             for branch in branches[:-20] if branch["from"] == "spin+0x8"]
-    with PerfData(folder / "perf.data") as data:
-        offsets = [branch["offset"] for branch in loops
-                   if data.bytes[branch["offset"]] == ATOM_TAKEN]
-        if not offsets:
-            pytest.skip("by chance, no overflow left such a piece")
-        data.bytes[offsets[0]] = ATOM_NOT_TAKEN
+    if not flip_a_branch(auxrig, folder, bounds):
+        pytest.skip("by chance, no overflow left such a piece")
     run = auxrig("judge", folder, "--format", "json")
     [result] = json.loads(run.stdout)["results"]
     assert (run.returncode, result["status"]) == (1, "fail")
@@ -56,6 +69,6 @@ def test_one_flipped_branch(auxrig, recorded, tmp_path, bounds, check):
 @pytest.mark.nightly
 @pytest.mark.parametrize("attempt", range(10))
 def test_no_false_failure(auxrig, tmp_path, attempt):
-    run = auxrig("run", "noisy_trace", "threads.system-wide", "--board", "noisy-4",
+    run = auxrig("run", "noisy_trace", "noisy_wrap", "threads.system-wide", "--board", "noisy-4",
                  "--out", tmp_path)
     assert run.returncode == 0, run.stdout + run.stderr
