@@ -3,7 +3,7 @@ add_executable(auxrig ${sources})
 target_compile_definitions(auxrig PRIVATE AUXRIG_VERSION="${PROJECT_VERSION}")
 target_compile_options(auxrig PRIVATE -O0)
 target_link_libraries(auxrig PRIVATE CLI11::CLI11 auxrig::inspect auxrig::runner
-  $<TARGET_NAME_IF_EXISTS:auxrig_doctor>)
+  auxrig::doctor)
 if(CMAKE_CROSSCOMPILING)
   target_link_options(auxrig PRIVATE -s)
 endif()

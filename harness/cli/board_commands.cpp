@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/bare_board.hpp"
 #include "cli/commands.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
@@ -21,15 +22,12 @@ struct SetupArguments {
 };
 
 struct ExecArguments {
-  target::KernelChoice kernel;
-  std::string board = "etr-4";
+  BareBoard board;
   Words programs;
   Words puts;
   Words gets;
-  std::string output;
   std::string truth = "off";
   unsigned timeout_seconds = 600;
-  bool no_drivers = false;
   Words command;
 };
 
@@ -109,28 +107,8 @@ Exit run_on(target::VirtualBoard& board, const ExecArguments& arguments) {
 }
 
 Exit exec(const ExecArguments& arguments) {
-  const board::Truth truth = board::parse_truth(arguments.truth);
-  const board::Spec spec = board::load_spec(target::find_board(arguments.board));
-  const auto kernel = target::Kernel::resolve(arguments.kernel, show_progress);
-  const TempDir scratch;
-  const fs::path output = arguments.output.empty() ? scratch.path() : fs::path(arguments.output);
-  fs::create_directories(output);
-
-  target::VirtualBoard board(spec, kernel,
-                             {.output = output, .truth = truth, .progress = show_progress});
-  Exit exit = Exit::kFailed;
-  try {
-    if (!arguments.no_drivers) board.load_modules(target::drivers(spec, kernel));
-    exit = run_on(board, arguments);
-  } catch (const target::GuestError& error) {
-    show_progress(fmt::format("auxrig: on the board: {}", error.what()));
-  } catch (const target::BoardLost& lost) {
-    show_progress(read_file(output / "console.log"));
-    show_progress(fmt::format("auxrig: {}", lost.what()));
-    if (lost.cause == target::BoardLost::Cause::kEmulatorDied) exit = Exit::kCannotRun;
-  }
-  board.stop();
-  return exit;
+  return with_board(arguments.board, {.truth = board::parse_truth(arguments.truth)},
+                    [&](target::VirtualBoard& board) { return run_on(board, arguments); });
 }
 
 void add_exec(CLI::App& app, Action& action) {
@@ -139,17 +117,19 @@ void add_exec(CLI::App& app, Action& action) {
   const auto add_list = [&](const char* flag, Words& words, const char* form, const char* help) {
     command.add_option(flag, words, help)->type_name(form)->allow_extra_args(false);
   };
-  command.add_option("--board", arguments->board, "A board's name or file")->capture_default_str();
-  add_kernel_options(command, arguments->kernel);
+  command.add_option("--board", arguments->board.name, "A board's name or file")
+      ->capture_default_str();
+  add_kernel_options(command, arguments->board.kernel);
   add_list("--program", arguments->programs, "NAME[:PACKAGE]", "Add a program from Debian");
   add_list("--put", arguments->puts, "HOST[:GUEST]", "Copy a file or folder in beforehand");
   add_list("--get", arguments->gets, "GUEST[:HOST]", "Copy a file or folder out afterwards");
-  command.add_option("--out", arguments->output, "Keep the console and the board's logs here")
+  command
+      .add_option("--out", arguments->board.output, "Keep the console and the board's logs here")
       ->type_name("DIR");
   command.add_option("--truth", arguments->truth, "Log the executed code: off, user or all");
   command.add_option("--timeout", arguments->timeout_seconds, "In the host's seconds")
       ->capture_default_str();
-  command.add_flag("--no-drivers", arguments->no_drivers, "Do not load the trace drivers");
+  command.add_flag("--no-drivers", arguments->board.no_drivers, "Do not load the trace drivers");
   command.add_option("command", arguments->command, "After --; runs as root in /work")->required();
   command.callback([&action, arguments] { action = [arguments] { return exec(*arguments); }; });
 }
