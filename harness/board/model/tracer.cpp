@@ -79,8 +79,7 @@ void Tracer::take_exception(ExceptionType type, std::uint64_t return_address) {
 
 void Tracer::pause() {
   if (tracing_ && options_.timestamps) {
-    timestamp_due_ = true;
-    stamp_if_due();
+    stamp(host_.counter(cpu_));
   }
   leave();
   waypoint_ = Waypoint::kNone;
@@ -193,10 +192,15 @@ void Tracer::count_cycles_if_due() {
   cycles_counted_to_ = now;
 }
 
+// A unit may put off a timestamp, so one that is paced does so for a sync or an exception too.
 void Tracer::stamp_if_due() {
   if (!timestamp_due_ && !options_.timestamp_period) return;
   const std::uint64_t now = host_.counter(cpu_);
-  if (!timestamp_due_ && now < last_timestamp_ + *options_.timestamp_period) return;
+  const bool is_first = last_timestamp_ == 0;
+  if (is_first || now >= last_timestamp_ + options_.timestamp_period.value_or(0)) stamp(now);
+}
+
+void Tracer::stamp(std::uint64_t now) {
   // QEMU counts a block's instructions before they run, and takes back those that then do not.
   last_timestamp_ = std::max(now, last_timestamp_);
   packets_.timestamp(options_.stuck_timestamps ? kStuckTimestamp : last_timestamp_,

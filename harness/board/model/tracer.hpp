@@ -62,6 +62,7 @@ class Tracer {
   bool sync_if_due();
   void count_cycles_if_due();
   void stamp_if_due();
+  void stamp(std::uint64_t now);
   void send();
 
   TraceOptions options_;
