@@ -9,6 +9,8 @@
 namespace auxrig::judge {
 namespace {
 
+constexpr int kKernelRefused = 255;  // perf record's exit status
+
 // Whether any two of the walks ran at the same time.
 bool overlap(std::span<const runfolder::WalkReport> reports) {
   for (const runfolder::WalkReport& one : reports) {
@@ -72,7 +74,9 @@ Findings check_recording(const runfolder::Folder& folder, const runfolder::Case&
   }
   const ExitStatus& status = *manifest.record_status;
   if (const auto& refusal = planned.expected.record_refusal) {
-    if (refusal->message.empty() && kernel_refused(output)) {
+    const bool is_perfs_own =
+        refusal->message.empty() || refusal->status.value_or(kKernelRefused) != kKernelRefused;
+    if (is_perfs_own && kernel_refused(output)) {
       return {{"not-refused", Evidence::kRecorder,
                "perf record passed on to the kernel what it must refuse", story}};
     }
