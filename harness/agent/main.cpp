@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "agent/kernel_watch.hpp"
+#include "agent/ptt_filters.hpp"
 #include "agent/story.hpp"
 #include "os/interrupt.hpp"
 
@@ -10,11 +11,12 @@ namespace auxrig::agent {
 namespace {
 
 void run(const runfolder::Folder& folder, const fs::path& workloads) {
-  const runfolder::Case planned = folder.read_case();
+  runfolder::Case planned = folder.read_case();
   const fs::path image = fs::canonical(workloads / planned.plan.workload);
   keep_image(image, folder);
 
   runfolder::Manifest manifest{.skip = why_not_reloadable(planned.plan).value_or("")};
+  if (const auto lack = fill_in_ptt_filters(planned)) manifest.skip = *lack;
   manifest.image = image;
   const KernelWatch watch(planned);
   if (manifest.skip.empty()) {

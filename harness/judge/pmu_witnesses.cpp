@@ -27,9 +27,9 @@ const PmuWitness& witness_of(const runfolder::Case& planned) {
   throw BadInput(fmt::format("{}: no witness knows the PMU '{}'", planned.name, planned.plan.pmu));
 }
 
-// The capture's event must have each term that the plan gave it.
+// The capture's event must have each term that the recorder was given.
 void check_terms(const PmuRun& run, Breaches& breaches) {
-  const std::vector<std::string>& options = run.planned.plan.record_options;
+  const std::vector<std::string>& options = run.manifest.record_command;
   const auto event = std::ranges::find_if(
       options, [&](const std::string& word) { return word.starts_with(run.planned.plan.pmu); });
   if (event == options.end()) return;

@@ -42,9 +42,7 @@ class PttWitness : public decode::Listener {
   explicit PttWitness(const PmuRun& run)
       : run_(run),
         selection_{run.setting("filter"), run.setting("type"), run.setting("direction"),
-                   run.setting("format") == 1} {
-    if (run.planned.machine.emulated) traffic_.emplace(selection_);
-  }
+                   run.setting("format") == 1} {}
 
   void on_ptt(const Origin& origin, const Entry& entry) override {
     const auto require = [&](bool met, std::string_view check, std::string_view otherwise) {
@@ -58,7 +56,7 @@ class PttWitness : public decode::Listener {
       require(entry.requester() == selection_.filter, "ptt-filter",
               "a TLP is from another requester");
     }
-    if (traffic_) follow(origin, entry);
+    if (run_.planned.machine.emulated) follow(origin, entry);
   }
 
   Findings conclude() {
@@ -67,7 +65,7 @@ class PttWitness : public decode::Listener {
       breaches_.add("ptt-no-time", {.cpu = record.cpu, .file_offset = record.file_offset},
                     "an AUX record has no time");
     }
-    const std::optional<PttTraffic::Tlp> left = traffic_ ? traffic_->next() : std::nullopt;
+    const auto left = run_.planned.machine.emulated ? first_unseen() : std::nullopt;
     if (left && left->nanoseconds < least_nanoseconds(run_.planned.plan) &&
         !run_.flagged(capture::aux_flag::kTruncated)) {
       breaches_.add("ptt-dropped",
@@ -85,12 +83,14 @@ class PttWitness : public decode::Listener {
  private:
   // After the first difference the rest of the script says nothing more.
   void follow(const Origin& origin, const Entry& entry) {
-    const std::optional<PttTraffic::Tlp> due = traffic_->next();
+    std::optional<PttTraffic>& traffic = traffic_.try_emplace(origin.cpu, selection_).first->second;
+    if (!traffic) return;
+    const std::optional<PttTraffic::Tlp> due = traffic->next();
     if (due && same(entry, due->entry)) return;
     std::uint64_t dropped = 1;
-    std::optional<PttTraffic::Tlp> later = traffic_->next();
-    for (; later && !same(entry, later->entry); later = traffic_->next()) ++dropped;
-    traffic_.reset();
+    std::optional<PttTraffic::Tlp> later = traffic->next();
+    for (; later && !same(entry, later->entry); later = traffic->next()) ++dropped;
+    traffic.reset();
     if (later) {
       breaches_.add("ptt-dropped", origin,
                     fmt::format("the trace lacks {} of the link's TLPs, from TLP {}: {}", dropped,
@@ -102,9 +102,22 @@ class PttWitness : public decode::Listener {
     }
   }
 
+  // Where the ring that got furthest stops. Nothing if one got to the end, or went wrong before it.
+  std::optional<PttTraffic::Tlp> first_unseen() {
+    std::optional<PttTraffic::Tlp> furthest = PttTraffic(selection_).next();
+    for (auto& [cpu, traffic] : traffic_) {
+      const std::optional<PttTraffic::Tlp> next = traffic ? traffic->next() : std::nullopt;
+      if (!next || !furthest) return std::nullopt;
+      if (next->number > furthest->number) furthest = next;
+    }
+    return furthest;
+  }
+
   const PmuRun& run_;
   const PttSelection selection_;
-  std::optional<PttTraffic> traffic_;
+  // perf opens an event on each CPU, and one at a time has the unit. As a session ends, another may
+  // take its turn, and the link's script starts again for that ring.
+  std::map<std::optional<Cpu>, std::optional<PttTraffic>> traffic_;
   Breaches breaches_;
 };
 

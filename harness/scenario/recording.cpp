@@ -5,6 +5,7 @@
 #include <bit>
 #include <set>
 
+#include "os/text.hpp"
 #include "scenario/fields.hpp"
 
 namespace auxrig::scenario {
@@ -52,6 +53,14 @@ std::string read_event(const Value& value) {
   if (std::ranges::count(pmu_kinds(), event.substr(0, event.find('/'))) == 0 ||
       std::ranges::count(event, '/') != 2) {
     value.fail("expected an event such as \"cs_etm//u\"");
+  }
+  if (const std::size_t brace = event.find('{'); brace != std::string::npos) {
+    const std::vector<std::string> words{"{first-port}", "{last-port}", "{two-ports}",
+                                         "{second-function}"};
+    const std::string word = event.substr(brace, event.find('}', brace) + 1 - brace);
+    if (!event.starts_with("hisi_ptt") || std::ranges::count(words, word) == 0) {
+      value.fail(fmt::format("'{}' is no filter of a PTT event{}", word, suggestion(word, words)));
+    }
   }
   return event;
 }
