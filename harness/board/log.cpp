@@ -27,6 +27,10 @@ bool read_line(const std::string& line, BoardLog& log) {
     if (enable.sink == format::kNoSink) enable.sink.clear();
     return !words.fail() && words.eof();
   }
+  if (first == format::kDiscardWord) {
+    words >> log.discards.emplace_back();
+    return !words.fail() && words.eof();
+  }
   return false;
 }
 
@@ -42,7 +46,7 @@ BoardLog read_board_log(const fs::path& file) {
   for (int line_number = 2; std::getline(lines, line); ++line_number) {
     if (!read_line(line, log)) {
       throw BadInput(
-          fmt::format("{}:{}: neither a rule nor an enable", file.string(), line_number));
+          fmt::format("{}:{}: not a rule, an enable or a discard", file.string(), line_number));
     }
   }
   return log;

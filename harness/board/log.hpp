@@ -39,6 +39,7 @@ struct SourceEnable {
 struct BoardLog {
   std::vector<BrokenRule> broken_rules;
   std::vector<SourceEnable> enables;
+  std::vector<std::string> discards;  // sinks that were disabled with trace that nobody had read
 };
 
 BoardLog read_board_log(const fs::path& file);  // throws BadInput

@@ -38,6 +38,21 @@ TEST_F(EtrPath, LosesTraceAtAClosedFunnelPort) {
               ElementsAre(SourceEnable{kCpu, 0x10, ""}, SourceEnable{kCpu, 0x10, "etr0"}));
 }
 
+TEST_F(EtrPath, SaysWhenItIsDisabledWithTraceUnread) {
+  bench.open_funnels();
+  bench.start_etr("etr0");
+  trace(100);
+  bench.stop_etr("etr0");
+  bench.start_etr("etr0");
+  bench.write("etr0", tmc::kCtl, 0);
+  EXPECT_THAT(bench.log().discards, IsEmpty());
+
+  bench.start_etr("etr0");
+  trace(100);
+  bench.write("etr0", tmc::kCtl, 0);
+  EXPECT_THAT(bench.log().discards, ElementsAre("etr0"));
+}
+
 TEST_F(EtrPath, FlushDrainsALiveSourceAndStops) {
   bench.start_etr("etr0");
   bench.open_funnels();

@@ -55,6 +55,7 @@ class Component {
  protected:
   void report(std::string_view rule, std::string_view text) const;
   void report_write_while_enabled(std::uint32_t offset) const;
+  void report_discard() const { journal_.discarded(name()); }
   void reset_management_registers();
 
  private:

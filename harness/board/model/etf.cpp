@@ -46,10 +46,12 @@ std::uint32_t Etf::read_own(std::uint32_t offset) {
     case kRsz:
       return size() / kRegisterBytes;
     case kRrd:
+      set_collected();
       return read_word();
     case kRrp:
       return read_pointer();
     case kRwp:
+      set_collected();
       return write_pointer_;
     default:
       return Tmc::read_own(offset);

@@ -44,6 +44,7 @@ std::uint32_t Etr::read_own(std::uint32_t offset) {
     case kRrpHi:
       return high_half(oldest);
     case kRwp:
+      set_collected();
       return low_half(write_pointer_);
     case kRwpHi:
       return high_half(write_pointer_);

@@ -20,6 +20,10 @@ void Journal::enabled(Cpu cpu, std::uint32_t trace_id, std::string_view sink) {
                   sink.empty() ? format::kNoSink : sink));
 }
 
+void Journal::discarded(std::string_view sink) {
+  add(fmt::format("{} {}", format::kDiscardWord, sink));
+}
+
 void Journal::add(std::string line) {
   const auto [place, is_new] = lines_.insert(std::move(line));
   if (is_new) write_all(fd_.get(), *place + '\n', kBoardLogName);

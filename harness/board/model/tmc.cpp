@@ -13,6 +13,7 @@ Tmc::Tmc(const Device& device, Features features, Journal& journal)
 
 void Tmc::accept(TraceId id, Bytes bytes) {
   if (!runs_as(kModeCircularBuffer)) return;
+  uncollected_ = true;
   if (formats()) {
     formatter_.add(id, bytes);
   } else {
@@ -58,6 +59,7 @@ void Tmc::configure(std::uint32_t offset, std::uint32_t value) {
 
 void Tmc::write_control(std::uint32_t value) {
   if (!(value & kCtlTraceCaptEn)) {
+    if (std::exchange(uncollected_, false) && !(sticky_status_ & kStsMemErr)) report_discard();
     state_ = State::kDisabled;
     flushing_ = false;
   } else if (state_ == State::kDisabled) {

@@ -73,6 +73,7 @@ class Tmc : public Component, public Downstream {
   [[nodiscard]] bool full() const { return sticky_status_ & tmc::kStsFull; }
   void set_full() { sticky_status_ |= tmc::kStsFull; }
   void stop_with_memory_error();
+  void set_collected() { uncollected_ = false; }  // the driver has looked for the trace
 
   virtual void drain();  // from the sources on, all that is on its way
   virtual void configure(std::uint32_t offset, std::uint32_t value);  // while it is disabled
@@ -90,6 +91,7 @@ class Tmc : public Component, public Downstream {
   bool gets_ready_;
   bool hang_next_flush_ = false;
   bool flushing_ = false;
+  bool uncollected_ = false;
 
   std::uint32_t trg_ = 0;
   std::uint32_t mode_ = 0;
