@@ -6,11 +6,30 @@
 
 #include "judge/address_windows.hpp"
 #include "judge/noise_checks.hpp"
+#include "judge/pieces.hpp"
 #include "judge/witnesses.hpp"
 #include "os/error.hpp"
 
 namespace auxrig::judge {
 namespace {
+
+// Whether perf strays only at the end of a walk that an overflow leaves at the end of the trace.
+// A unit that speculates commits those branches there, in the last of the sink's frames.
+bool is_cut_short(const DecodedRun& run, const Mismatch& mismatch) {
+  constexpr std::uint64_t kFewFramesBytes = 64;
+  constexpr std::size_t kMostUncommitted = 64;
+  if (mismatch.kind != Mismatch::Kind::kDiverged) return false;
+  const Path path = mismatch.expected->path;
+  const Path committed = path.first(path.size() - std::min(path.size(), kMostUncommitted));
+  const decode::Origin& end = path.back().origin;
+  return mismatch.window->steps.size() >= committed.size() &&
+         same_path(committed, Path(mismatch.window->steps).first(committed.size())) &&
+         std::ranges::any_of(run.traits.flagged_losses, [&](const auto& loss) {
+           return loss.first == decode::GapCause::kOverflow &&
+                  loss.second.fragment == end.fragment &&
+                  loss.second.file_offset - end.file_offset < kFewFramesBytes;
+         });
+}
 
 Findings compare_samples(const DecodedRun& run, const fs::path& file,
                          const std::vector<ExpectedWalk>& walks, const Sides& sides) {
@@ -23,7 +42,14 @@ Findings compare_samples(const DecodedRun& run, const fs::path& file,
     std::erase_if(mismatches,
                   [](const Mismatch& one) { return one.kind == Mismatch::Kind::kUnexpected; });
   }
-  return describe(mismatches, sides, Evidence::kDecoder);
+  const auto rest =
+      std::stable_partition(mismatches.begin(), mismatches.end(),
+                            [&](const Mismatch& one) { return is_cut_short(run, one); });
+  Findings findings = describe({mismatches.begin(), rest}, sides, Evidence::kDecoder);
+  for (Finding& finding : findings) finding.check = fmt::format("{}cut-short", sides.check_prefix);
+  std::ranges::move(describe({rest, mismatches.end()}, sides, Evidence::kDecoder),
+                    std::back_inserter(findings));
+  return findings;
 }
 
 std::optional<Finding> check_ended_well(const runfolder::PerfScript& script) {
