@@ -4,9 +4,9 @@ project(auxrig VERSION 0.1.0 LANGUAGES C CXX)
 include(cmake/Conventions.cmake)
 
 # Each is a folder of harness/.
+set(shared_parts os config capture decode inspect runfolder)
 set(board_parts survey record ledger target/courier)
-set(other_parts os config capture decode inspect board runfolder scenario judge target report runner
-                doctor cli)
+set(host_parts board scenario judge target report runner doctor cli)
 
 function(add_parts)
   cmake_parse_arguments(arg "EXCLUDE_FROM_ALL" "" "" ${ARGN})
@@ -23,19 +23,23 @@ endfunction()
 # The rest of the harness is built there only for the bundle.
 if(CMAKE_CROSSCOMPILING)
   include(cmake/Arm64Dependencies.cmake)
-  add_parts(${other_parts} EXCLUDE_FROM_ALL)
+  add_parts(${shared_parts} EXCLUDE_FROM_ALL)
   if(NOT sysroot)
     list(REMOVE_ITEM board_parts ledger)
   endif()
   add_parts(${board_parts} agent target/init)
   add_subdirectory(fixtures/workloads)
+  if(NOT CMAKE_BUILD_TYPE)
+    add_compile_options(-O0)  # as on the host
+  endif()
+  add_parts(${host_parts} EXCLUDE_FROM_ALL)
   return()
 endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Arm64.cmake)
 
-add_parts(${board_parts} ${other_parts})
+add_parts(${shared_parts} ${board_parts} ${host_parts})
 add_subdirectory(py)
 
 include(cmake/Install.cmake)

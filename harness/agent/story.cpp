@@ -85,11 +85,27 @@ const runfolder::Plan& Story::plan_of(const std::string& session) const {
   return session.empty() ? planned_.plan : planned_.sessions.at(session).plan;
 }
 
+const runfolder::Expected& Story::expected_of(const std::string& session) const {
+  return session.empty() ? planned_.expected : planned_.sessions.at(session).expected;
+}
+
+// One that no session on whole CPUs covers, or else home.
+Cpu Story::unwatched_cpu() const {
+  CpuSet watched;
+  for (const auto& entry : recordings_) {
+    const CpuSet& cpus = expected_of(entry.first).described_cpus;
+    if (plan_of(entry.first).whole_cpus) watched.insert(cpus.begin(), cpus.end());
+  }
+  if (!watched.contains(planned_.plan.home)) return planned_.plan.home;
+  for (const auto& [cpu, hardware] : planned_.machine.cpus) {
+    if (!watched.contains(cpu)) return cpu;
+  }
+  return planned_.plan.home;
+}
+
 void Story::start(const std::string& session) {
   const bool own = session.empty();
   const runfolder::Plan& plan = plan_of(session);
-  const runfolder::Expected& expected =
-      own ? planned_.expected : planned_.sessions.at(session).expected;
   runfolder::Manifest& manifest = own ? manifest_ : extra_manifests_.at(session);
   Recording& recording = recordings_
                              .try_emplace(session, plan, planned_.machine,
@@ -105,6 +121,8 @@ void Story::start(const std::string& session) {
         Command{.argv = {manifest.image}, .descriptors = workload_->descriptors()});
     workload_->greet();
   }
+  // A recorder's start is megabytes of trace, if another session is watching its CPU.
+  if (!leads) pin(0, unwatched_cpu());
   try {
     if (leads && !plan.attach) {
       recording.launch_workload(workload_->descriptors());
@@ -114,8 +132,9 @@ void Story::start(const std::string& session) {
     }
   } catch (const CannotRun&) {
     // The others go on without a session that was to be refused.
-    if (!expected.record_refusal || (leads && !plan.attach)) throw;
+    if (!expected_of(session).record_refusal || (leads && !plan.attach)) throw;
   }
+  if (!leads) pin(0, planned_.plan.home);
   manifest.window_address = workload_->window_address();
 }
 

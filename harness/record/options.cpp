@@ -235,8 +235,15 @@ Options parse_options(const std::vector<std::string>& arguments) {
 }
 
 std::optional<std::string> why_beyond_native(const std::vector<std::string>& arguments) {
+  // A plan may leave a term's value to the agent, as in "filter={first-port}".
+  std::vector<std::string> filled = arguments;
+  for (std::string& argument : filled) {
+    const std::size_t word = argument.find("={");
+    const std::size_t end = argument.find('}', word);
+    if (end != std::string::npos) argument.replace(word, end + 1 - word, "=0");
+  }
   try {
-    parse_options(arguments);
+    parse_options(filled);
     return std::nullopt;
   } catch (const BadInput& error) {
     return fmt::format("the native recorder cannot take {}", error.what());

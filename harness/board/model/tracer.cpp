@@ -196,8 +196,9 @@ void Tracer::count_cycles_if_due() {
 void Tracer::stamp_if_due() {
   if (!timestamp_due_ && !options_.timestamp_period) return;
   const std::uint64_t now = host_.counter(cpu_);
-  const bool is_first = last_timestamp_ == 0;
-  if (is_first || now >= last_timestamp_ + options_.timestamp_period.value_or(0)) stamp(now);
+  const bool is_first_or_last = last_timestamp_ == 0 || (timestamp_due_ && !tracing_);
+  if (is_first_or_last || now >= last_timestamp_ + options_.timestamp_period.value_or(0))
+    stamp(now);
 }
 
 void Tracer::stamp(std::uint64_t now) {
