@@ -50,6 +50,19 @@ TEST(Parallel, SlicesAndThreadsDoNotChangeTheEvents) {
   }
 }
 
+TEST(Parallel, BytesWithNoOwnerDoNotBreakThePathAtAHandover) {
+  const std::string before_any_id = std::string(15, '\xf6') + '\0';
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    std::mt19937 random(seed);
+    const std::string trace = frames({{0x30, "unknown"}, {0x10, random_trace(random, "11s")}});
+    Scene scene(
+        toy_capture({{unit(0, capture::UnitKind::kEtmV4)}}).trace(before_any_id + trace, 0));
+    const Recorder whole(scene, {.jobs = 1, .slice_bytes = 1 << 20});
+    ASSERT_THAT(whole.gaps, testing::SizeIs(2));
+    EXPECT_EQ(Recorder(scene, {.jobs = 1, .slice_bytes = 300}).streams, whole.streams);
+  }
+}
+
 TEST(Parallel, CorruptTraceDecodesTheSameOnAnyNumberOfThreads) {
   for (unsigned seed = 0; seed < 30; ++seed) {
     std::mt19937 random(seed);

@@ -150,6 +150,7 @@ void Slicer::slice_formatted() {
 }
 
 Slicer::Lane& Slicer::lane_for(TraceId id) {
+  if (lanes_by_id_[number(kNoId)] != nullptr) close_lanes(Slice::End::kCut);
   const Source* source = sources_.behind(id, collector());
   const std::optional<Cpu> cpu = source != nullptr ? source->cpu : collector();
   if (sink_loss_ && cpu != collector()) report(cpu, sink_loss_->first, sink_loss_->second);
@@ -191,6 +192,9 @@ void Slicer::cut(Slice& slice) {
 }
 
 void Slicer::close_lanes(Slice::End end) {
+  // A gap must not come between two slices of one trace, where it would break the path.
+  std::stable_partition(lanes_.begin(), lanes_.end(),
+                        [](const auto& lane) { return lane->slice.unit != nullptr; });
   for (const std::unique_ptr<Lane>& lane : std::exchange(lanes_, {})) {
     Slice& slice = lane->slice;
     slice.size = slice.bytes.size();
