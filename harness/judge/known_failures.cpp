@@ -95,8 +95,12 @@ class Claim {
   }
 
   [[nodiscard]] bool possible() const {
+    const auto records_so = [&](const auto& session) {
+      return session.second.plan.recorder == bug_.recorder;
+    };
     return (bug_.board.empty() || bug_.board == planned_.machine.name) &&
-           (bug_.recorder.empty() || bug_.recorder == planned_.plan.recorder);
+           (bug_.recorder.empty() || bug_.recorder == planned_.plan.recorder ||
+            std::ranges::any_of(planned_.sessions, records_so));
   }
 
   [[nodiscard]] bool covers_software(const Listing& listing) const {
