@@ -12,9 +12,8 @@
 
 namespace auxrig::board {
 
-// Peripherals keep their registers in this part of the register window.
+// Peripherals keep their registers in the register window from here on.
 constexpr std::uint64_t kPeripheralWindow = 0x0b28'0000;
-constexpr std::uint64_t kPeripheralWindowSize = 0x8'0000;
 
 // An AUX PMU that Linux must show once its driver is loaded.
 struct DeclaredPmu {

@@ -141,13 +141,10 @@ constexpr std::uint64_t kIdentifier = 1 << 16;
 }  // namespace sample_field
 
 namespace attr_flag {
-constexpr std::uint64_t kExcludeUser = 1 << 4;
-constexpr std::uint64_t kExcludeKernel = 1 << 5;
 constexpr std::uint64_t kSampleIdAll = 1 << 18;
 }  // namespace attr_flag
 
 namespace misc {
-constexpr std::uint16_t kModeMask = 7;
 constexpr std::uint16_t kKernel = 1;
 constexpr std::uint16_t kUser = 2;
 constexpr std::uint16_t kMmapData = 1 << 13;
