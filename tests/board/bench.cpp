@@ -86,7 +86,6 @@ void Bench::start_etr(std::string_view etr, std::uint64_t base, std::uint32_t si
 
 Buffer Bench::stop_etr(std::string_view etr) {
   write(etr, tmc::kFfcr, tmc::kFfcrEnFt | tmc::kFfcrStopOnFl | tmc::kFfcrFlushMan);
-  write(etr, tmc::kCtl, 0);
   const auto in_ram = [&](std::uint32_t high, std::uint32_t low) {
     return &host.ram.at((std::uint64_t{read(etr, high)} << 32 | read(etr, low)) - kRamBase);
   };
@@ -98,6 +97,7 @@ Buffer Bench::stop_etr(std::string_view etr) {
     trace.assign(oldest, base + std::size_t{read(etr, tmc::kRsz)} * kRegisterBytes);
   }
   trace.insert(trace.end(), base, write_pointer);
+  write(etr, tmc::kCtl, 0);
   return trace;
 }
 
