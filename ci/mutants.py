@@ -152,9 +152,12 @@ def main() -> int:
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the run folders here")
     parser.add_argument("-j", "--jobs", type=int, help="boards at once")
     parser.add_argument("--timeout", type=int, help="seconds for one recording")
+    parser.add_argument("--share-boards", action="store_true", help="as for auxrig run")
     arguments = parser.parse_args()
     options = [f"--{name}={value}" for name in ("jobs", "timeout")
                if (value := getattr(arguments, name))]
+    if arguments.share_boards:
+        options.append("--share-boards")
 
     chosen = arguments.patches or shipped
     with tempfile.TemporaryDirectory(prefix="auxrig-mutants-") as scratch:

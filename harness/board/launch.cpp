@@ -62,9 +62,9 @@ std::vector<std::string> qemu_arguments(const Spec& spec, const Launch& launch) 
   std::vector<std::string> arguments = machine_arguments(spec, launch.pace);
   arguments.insert(arguments.end(),
                    {"-plugin", "file=" + library, "-device",
-                    fmt::format("auxrig-board,library={},board={},output={},truth={}", library,
-                                option_value(spec.file), option_value(launch.output_folder),
-                                to_text(launch.truth))});
+                    fmt::format("auxrig-board,id=board,library={},board={},output={},truth={}",
+                                library, option_value(spec.file),
+                                option_value(launch.output_folder), to_text(launch.truth))});
   append(arguments, peripheral_arguments(spec));
   return arguments;
 }

@@ -38,13 +38,14 @@ struct Arguments {
 
 // Those that decide the results are saved with them. These only say how to go about the run.
 bool is_saved(const CLI::Option& option) {
-  static const std::set<std::string> kUnsaved{"--help",      "--out",
-                                              "--resume",    "--jobs",
-                                              "--format",    "--origin",
-                                              "--build-id",  "--on-failure",
-                                              "--baseline",  "--bisect",
-                                              "--fail-fast", "--write-expectations",
-                                              "--gdb",       "--allow-disruptive"};
+  static const std::set<std::string> kUnsaved{"--help",        "--out",
+                                              "--resume",      "--jobs",
+                                              "--format",      "--origin",
+                                              "--build-id",    "--on-failure",
+                                              "--baseline",    "--bisect",
+                                              "--fail-fast",   "--write-expectations",
+                                              "--gdb",         "--allow-disruptive",
+                                              "--share-boards"};
   return !kUnsaved.contains(option.get_name());
 }
 
@@ -235,6 +236,8 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
       ->type_name("DIR");
   command.add_option("-j,--jobs", request.jobs, "How many boards to run at once")
       ->check(CLI::Range(1U, kMaxJobs));
+  command.add_flag("--share-boards", request.share_boards,
+                   "Keep a virtual board up for the next scenario, where that is safe");
   command.add_option("--timeout", request.timeout_seconds, "Seconds that one recording may take")
       ->check(CLI::Range(1U, kMaxTimeoutSeconds));
   add_judging_options(command, request.judging);

@@ -4,6 +4,7 @@
 
 #include "os/error.hpp"
 #include "record/options.hpp"
+#include "runner/shared_board.hpp"
 
 namespace auxrig::runner {
 namespace {
@@ -83,10 +84,15 @@ void rerun(const Attempts& attempts, const Job& job, const Folder& folder) {
 
 }  // namespace
 
-Result Attempts::run(const Job& job, const Folder& folder) const {
+Result Attempts::run(const Job& job, const Folder& folder, SharedBoard* shared) const {
   if (!job.planned.skip.empty()) return judge.judge(folder);
-  site.run(job, folder, timeout);
+  if (shared != nullptr) {
+    site.run_sharing(job, folder, timeout, *shared);
+  } else {
+    site.run(job, folder, timeout);
+  }
   Result result = judge.judge(folder);
+  if (shared != nullptr && result.status != judge::Status::kPass) *shared = {};
   try {
     if (lost_trace(result)) {
       make_room(folder);

@@ -22,7 +22,9 @@ struct Attempts {
   // Runs the case that the folder holds. After flagged loss it tries once more with larger rings.
   // After a failure that could be anyone's, and is not a known one, it runs the case again with
   // both recorders. All of that stays in the folder, so judging it again gives the same result.
-  [[nodiscard]] judge::Result run(const Job& job, const runfolder::Folder& folder) const;
+  // Only the first run may use a shared board, and only a pass leaves that board for the next case.
+  [[nodiscard]] judge::Result run(const Job& job, const runfolder::Folder& folder,
+                                  SharedBoard* shared) const;
 };
 
 }  // namespace auxrig::runner

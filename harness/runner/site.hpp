@@ -12,6 +12,8 @@
 
 namespace auxrig::runner {
 
+struct SharedBoard;
+
 // What the user asked for. With neither `local` nor `ssh`, it is the virtual boards.
 struct SiteChoice {
   target::KernelChoice kernel;  // on a real board, only its perf may be chosen
@@ -55,6 +57,13 @@ class Site {
   // The timeout is for the agent, and again for each decode; zero makes it grow with the board.
   virtual void run(const Job& job, const runfolder::Folder& folder,
                    std::chrono::seconds timeout) = 0;
+
+  // As run(), but a virtual site may use the board in `shared`, and leaves there one that the next
+  // case may use. A real board is shared anyway.
+  virtual void run_sharing(const Job& job, const runfolder::Folder& folder,
+                           std::chrono::seconds timeout, SharedBoard& /*shared*/) {
+    run(job, folder, timeout);
+  }
 
   // What the board's sysfs shows now. A virtual board has its trace drivers loaded first.
   virtual survey::Survey survey(const Board& board) = 0;

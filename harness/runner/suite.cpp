@@ -17,6 +17,7 @@
 #include "runner/planning.hpp"
 #include "runner/run_directory.hpp"
 #include "runner/schedule.hpp"
+#include "runner/shared_board.hpp"
 #include "runner/suspicion.hpp"
 #include "runner/tries.hpp"
 
@@ -147,6 +148,13 @@ class Suite {
 
   void order_queue() {
     const auto cost = [&](std::size_t index) { return cost_of(jobs_[index].planned); };
+    if (request_.share_boards) {
+      // The sorts below are stable, so those that can share a board stay together among equals.
+      std::ranges::stable_sort(queue_, std::less{}, [&](std::size_t index) {
+        const runfolder::Case& planned = jobs_[index].planned;
+        return std::pair(planned.machine.name, may_share_board(planned));
+      });
+    }
     if (request_.fail_fast) {
       const std::vector<std::string> touched = site_->touched();
       std::vector<unsigned> likelihood;
@@ -200,9 +208,10 @@ class Suite {
 
   void work() {
     try {
+      SharedBoard shared;
       for (std::size_t turn = next_++; turn < queue_.size() && !stopped_; turn = next_++) {
         throw_if_interrupted();
-        run_job(queue_[turn]);
+        run_job(queue_[turn], request_.share_boards ? &shared : nullptr);
       }
     } catch (const CannotRun& error) {
       give_up(error.what());
@@ -214,12 +223,12 @@ class Suite {
     }
   }
 
-  void run_job(std::size_t index) {
+  void run_job(std::size_t index, SharedBoard* shared) {
     const Job& job = jobs_[index];
     std::unique_lock lock(mutex_);
     forecast_.begin(job.planned, now());
     lock.unlock();
-    Result result = run_tries(job);
+    Result result = run_tries(job, shared);
     lock.lock();
     forecast_.end(job.planned, now());
     std::swap(outcome_.results[index], result);
@@ -233,7 +242,7 @@ class Suite {
     announce(index);
   }
 
-  Result run_tries(const Job& job) {
+  Result run_tries(const Job& job, SharedBoard* shared) {
     const Again again = request_.repeat > 1 ? Again::kRepeat : Again::kRetry;
     const auto wants_more = [&](const std::vector<Result>& tries) {
       if (tries.back().status == Status::kSkip) return false;
@@ -244,12 +253,12 @@ class Suite {
     };
     std::vector<Result> tries;
     do {
-      tries.push_back(run_try(job, try_folder(folder_of(job), again, tries.size() + 1)));
+      tries.push_back(run_try(job, try_folder(folder_of(job), again, tries.size() + 1), shared));
     } while (wants_more(tries));
     return described(combine(std::move(tries), again), job.planned);
   }
 
-  Result run_try(const Job& job, const Folder& folder) {
+  Result run_try(const Job& job, const Folder& folder, SharedBoard* shared) {
     if (is_finished(folder)) return judge_.judge(folder);
     throw_if_interrupted();
     set_aside(folder, folder_of(job));
@@ -262,7 +271,7 @@ class Suite {
               fmt::format("this machine restarted {} times during this scenario", kMostRestarts)});
       result = judge_.judge(folder);
     } else {
-      result = attempts_.run(job, folder);
+      result = attempts_.run(job, folder, shared);
     }
     refuse_verdict_on_full_disk(result, outcome_.directory);
     finish_try(folder);

@@ -5,6 +5,7 @@
 #include "os/error.hpp"
 #include "os/text.hpp"
 #include "runner/perf_script.hpp"
+#include "runner/shared_board.hpp"
 #include "target/paths.hpp"
 
 namespace auxrig::runner {
@@ -21,12 +22,29 @@ void load_drivers(const VirtualRun& run, target::VirtualBoard& board) {
   }
 }
 
-void record(const VirtualRun& run, target::VirtualBoard& board, const runfolder::Folder& folder,
-            const runfolder::Folder& guest) {
-  const fs::path home = guest.path().parent_path();
-  load_drivers(run, board);
-  for (const fs::path& program : programs_for(folder.read_case())) {
-    board.put(target::arm64_dir() / program, home / program);
+SharedBoard restore(const VirtualRun& run, const runfolder::Folder& folder) {
+  const target::VirtualBoard::Options options{.output = folder.path(),
+                                              .truth = board::Truth::kUser,
+                                              .progress = run.progress,
+                                              .parallel_cpus = run.choice.parallel_cpus,
+                                              .gdb = run.choice.gdb};
+  SharedBoard fresh{std::make_unique<target::VirtualBoard>(run.spec, run.kernel, options),
+                    run.spec.file, &run.kernel};
+  load_drivers(run, *fresh.board);
+  return fresh;
+}
+
+// Returns the run folder on the board.
+runfolder::Folder record(const VirtualRun& run, SharedBoard& used, const runfolder::Folder& folder,
+                         const runfolder::Case& planned) {
+  const fs::path home = "/auxrig";
+  runfolder::Folder guest(home /
+                          (used.scenarios == 0 ? "run" : fmt::format("run{}", used.scenarios)));
+  ++used.scenarios;
+  target::VirtualBoard& board = *used.board;
+  for (const fs::path& program : programs_for(planned)) {
+    if (used.programs.insert(program).second)
+      board.put(target::arm64_dir() / program, home / program);
   }
   board.put(folder.case_file(), guest.case_file());
   const Output output =
@@ -35,23 +53,29 @@ void record(const VirtualRun& run, target::VirtualBoard& board, const runfolder:
   if (output.status && !output.status->ok()) {
     throw CannotRun(fmt::format("the agent {}: {}", output.status->describe(), trim(output.err)));
   }
+  return guest;
 }
 
-void attempt(const VirtualRun& run, const runfolder::Folder& folder, runfolder::Ending& ending) {
-  const runfolder::Folder guest("/auxrig/run");
+void attempt(const VirtualRun& run, const runfolder::Folder& folder, SharedBoard* shared,
+             runfolder::Ending& ending) {
   const runfolder::Case planned = folder.read_case();
   const std::optional<Command>& host_perf = run.kernel.perf.host;
-  {
-    target::VirtualBoard board(run.spec, run.kernel,
-                               {.output = folder.path(),
-                                .truth = board::Truth::kUser,
-                                .progress = run.progress,
-                                .parallel_cpus = run.choice.parallel_cpus,
-                                .gdb = run.choice.gdb});
-    record(run, board, folder, guest);
-    if (!host_perf && run.choice.decode_with_perf)
-      run_perf_script(board_decoder(board, guest, run.timeout), folder, planned, ending);
-    board.stop();
+  const bool sharing = shared != nullptr && may_share_board(planned);
+  SharedBoard used = shared != nullptr ? std::exchange(*shared, {}) : SharedBoard{};
+  if (sharing && used.can_take(run.spec, run.kernel)) {
+    used.board->resume(folder.path());
+  } else {
+    used = {};  // so that two boards never take memory at once
+    used = restore(run, folder);
+  }
+  const runfolder::Folder guest = record(run, used, folder, planned);
+  if (!host_perf && run.choice.decode_with_perf)
+    run_perf_script(board_decoder(*used.board, guest, run.timeout), folder, planned, ending);
+  if (sharing) {
+    used.board->pause();
+    *shared = std::move(used);
+  } else {
+    used.board->stop();
   }
   if (host_perf && run.choice.decode_with_perf)
     run_perf_script(host_decoder(*host_perf, folder, run.timeout), folder, planned, ending);
@@ -59,12 +83,13 @@ void attempt(const VirtualRun& run, const runfolder::Folder& folder, runfolder::
 
 }  // namespace
 
-void run_on_virtual_board(const VirtualRun& run, const runfolder::Folder& folder) {
+void run_on_virtual_board(const VirtualRun& run, const runfolder::Folder& folder,
+                          SharedBoard* shared) {
   using Cause = target::BoardLost::Cause;
   const auto began = std::chrono::steady_clock::now();
   runfolder::Ending ending;
   try {
-    attempt(run, folder, ending);
+    attempt(run, folder, shared, ending);
   } catch (const target::BoardLost& lost) {
     if (lost.cause == Cause::kEmulatorDied) {
       ending = {.board = runfolder::BoardEnd::kLost, .error = lost.what()};

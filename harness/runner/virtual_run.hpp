@@ -1,4 +1,4 @@
-// Runs one case on a freshly restored virtual board, and fills its run folder.
+// Runs one case on a virtual board, and fills its run folder.
 #pragma once
 
 #include <chrono>
@@ -17,8 +17,10 @@ struct VirtualRun {
   SiteChoice choice;
 };
 
-// The folder must hold the case. Whatever befalls the board goes into the folder's ending.
-void run_on_virtual_board(const VirtualRun& run, const runfolder::Folder& folder);
+// The folder must hold the case. Whatever befalls the board goes into the folder's ending. The
+// board is freshly restored, unless there is one in `shared` that the case may use.
+void run_on_virtual_board(const VirtualRun& run, const runfolder::Folder& folder,
+                          SharedBoard* shared = nullptr);
 
 // What the board shows once the drivers are loaded. Throws CannotRun.
 survey::Survey survey_virtual_board(const VirtualRun& run);

@@ -51,9 +51,12 @@ class VirtualSite : public Site {
   }
 
   void run(const Job& job, const runfolder::Folder& folder, std::chrono::seconds timeout) override {
-    run_on_virtual_board({*job.board, kernel(job.scenario.get()),
-                          timeout_for(job.planned.machine, timeout), progress_, choice_},
-                         folder);
+    run_on_virtual_board(run_of(job, timeout), folder);
+  }
+
+  void run_sharing(const Job& job, const runfolder::Folder& folder, std::chrono::seconds timeout,
+                   SharedBoard& shared) override {
+    run_on_virtual_board(run_of(job, timeout), folder, &shared);
   }
 
   survey::Survey survey(const Board& board) override {
@@ -72,6 +75,11 @@ class VirtualSite : public Site {
   }
 
  private:
+  VirtualRun run_of(const Job& job, std::chrono::seconds timeout) {
+    return {*job.board, kernel(job.scenario.get()), timeout_for(job.planned.machine, timeout),
+            progress_, choice_};
+  }
+
   // The chosen kernel and perf, but for any that the scenario brings.
   const target::Kernel& kernel(const scenario::Scenario* scenario = nullptr) {
     const std::lock_guard lock(mutex_);

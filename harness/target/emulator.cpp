@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <nlohmann/json.hpp>
 
 #include "os/error.hpp"
 #include "os/text.hpp"
@@ -118,6 +119,20 @@ void Emulator::sysrq(char key) {
 }
 
 void Emulator::idle_until(Deadline deadline) { wait_for(nullptr, deadline); }
+
+void Emulator::pause() {
+  qmp("stop");
+  drain_console();
+}
+
+void Emulator::resume(const fs::path& output) {
+  console_log_ = Console(output / "console.log");
+  qmp("qom-set", nlohmann::json{{"path", "/machine/peripheral/board"},
+                                {"property", "next-output"},
+                                {"value", fs::absolute(output).string()}}
+                     .dump());
+  qmp("cont");
+}
 
 void Emulator::quit() {
   // Not a signal, of which QEMU would complain in its log.

@@ -35,6 +35,11 @@ class Emulator {
 
   void idle_until(Deadline deadline);
 
+  // Stops the CPUs. The files in the output folder are then complete.
+  void pause();
+  // Goes on, and writes all but qemu.log into another folder.
+  void resume(const fs::path& output);
+
   // Lets QEMU and the trace hardware close their files. QEMU may have ended already.
   void quit();
 

@@ -214,6 +214,10 @@ void VirtualBoard::fetch(const fs::path& guest, const fs::path& host) {
   while (const auto message = state_->next("sending " + guest.string())) writer.take(*message);
 }
 
+void VirtualBoard::pause() { state_->emulator->pause(); }
+
+void VirtualBoard::resume(const fs::path& output) { state_->emulator->resume(output); }
+
 void VirtualBoard::stop() { state_->emulator->quit(); }
 
 std::vector<std::string> drivers(const board::Spec& spec, const Kernel& kernel) {

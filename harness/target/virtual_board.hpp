@@ -70,6 +70,10 @@ class VirtualBoard {
   // Copies a file, or the files and folders under a folder, to the path `host`.
   void fetch(const fs::path& guest, const fs::path& host);
 
+  // Stops the CPUs, which completes the files in the output folder; and goes on with another.
+  void pause();
+  void resume(const fs::path& output);
+
   // Ends the emulator in good order, which completes the files in the output folder. It is fine
   // to call this on a lost board.
   void stop();

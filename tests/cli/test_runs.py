@@ -59,6 +59,25 @@ def test_a_lost_kernel_fails_one_scenario_and_the_run_goes_on(auxrig, tmp_path, 
     assert console in (tmp_path / "out" / lost["name"] / "console.log").read_text()
 
 
+def test_a_shared_board_is_passed_on_only_while_it_is_untouched_and_well(auxrig, tmp_path):
+    hotplug = 'steps = [{ offline = 3 }, { online = 3 }, "start", { walk = 0 }, "stop"]'
+    files = [scenario(tmp_path / "a_hotplug.toml", workload=hotplug),
+             scenario(tmp_path / "b_first.toml"),
+             scenario(tmp_path / "c_second.toml", workload="cpus = 1"),
+             scenario(tmp_path / "d_failing.toml"),
+             scenario(tmp_path / "e_after.toml")]
+    failing = files[3].read_text().replace("[record]", 'reaches = "tmc_read_prepare_etr"\n[record]')
+    files[3].write_text(failing)
+    auxrig("run", *files, "-j1", "--share-boards", "--ledger", "--out", tmp_path / "out")
+    found = results(tmp_path / "out")
+    assert [each["status"] == "pass" for each in found.values()] == [True, True, True, False, True]
+    folders = [tmp_path / "out" / name for name in found]
+    marks = [(folder / "kernel.log").read_text().count("auxrig: cs_etm.") for folder in folders]
+    assert marks == [1, 1, 2, 3, 1]
+    first, second = ((folder / "truth.bin").stat().st_size for folder in folders[1:3])
+    assert second < first
+
+
 def test_a_perf_with_no_host_build_decodes_on_the_board(auxrig, source, tmp_path):
     kernel = subprocess.run([sys.executable, "-m", "provision", "kernel", "debian-6.12"],
                             cwd=source, capture_output=True, check=True)

@@ -22,9 +22,10 @@ std::uint32_t offset_of(std::uint64_t address) { return address % kDeviceSize; }
 
 Board::Board(const Spec& spec, Host& host, const fs::path& output_folder, Truth truth)
     : spec_(spec),
+      truth_mode_(truth),
       journal_(output_folder / kBoardLogName),
       truth_(output_folder / kTruthLogName, truth, spec.cpus.size()),
-      peripherals_(make_peripherals(spec, {host, journal_, output_folder})) {
+      peripherals_(make_peripherals(spec, {host, journal_})) {
   // Sinks first, so that each device finds the one that it feeds.
   std::for_each(spec.devices.rbegin(), spec.devices.rend(),
                 [&](const Device& device) { add(device, host); });
@@ -140,9 +141,12 @@ std::string Board::likeliest_sink(Cpu cpu, DeviceKind kind) const {
   return {};
 }
 
-void Board::flush_logs() {
-  truth_.flush();
-  for (const auto& peripheral : peripherals_) peripheral->flush_logs();
+void Board::flush_logs() { truth_.flush(); }
+
+void Board::move_logs(const fs::path& output_folder) {
+  flush_logs();
+  journal_ = Journal(output_folder / kBoardLogName);
+  truth_ = TruthWriter(output_folder / kTruthLogName, truth_mode_, cores_.size());
 }
 
 bool Board::is_enabled(Cpu cpu) const { return units_.contains(cpu) && units_.at(cpu).enabled(); }

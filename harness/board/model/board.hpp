@@ -29,6 +29,7 @@ class Board {
   // Does nothing if the CPU's path has no device that the fault fits.
   void inject(Cpu cpu, Injection injection);
   void flush_logs();
+  void move_logs(const fs::path& output_folder);  // what happens from now on is logged there
 
  private:
   struct Mapping {
@@ -47,6 +48,7 @@ class Board {
   void check_id_is_unique(const TraceUnit& unit, std::string_view sink);
 
   Spec spec_;
+  Truth truth_mode_;
   Journal journal_;
   TruthWriter truth_;
   Peripherals peripherals_;

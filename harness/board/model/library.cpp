@@ -100,6 +100,10 @@ void flush_logs() {
   or_exit([] { board->flush_logs(); });
 }
 
+void move_logs(const char* output_folder) {
+  or_exit([&] { board->move_logs(output_folder); });
+}
+
 std::uint32_t read_register(std::uint64_t address) {
   return or_exit([&] { return board->read_register(address); });
 }
@@ -152,6 +156,7 @@ extern const AuxrigModel auxrig_model = {
     .plugin_id = [] { return plugin_id; },
     .create = create,
     .flush_logs = flush_logs,
+    .move_logs = move_logs,
     .read_register = read_register,
     .write_register = write_register,
     .has_system_register = has_system_register,

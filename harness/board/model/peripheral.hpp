@@ -41,7 +41,6 @@ class Peripheral {
   virtual void access(Cpu /*cpu*/, std::uint32_t /*instruction*/, std::uint64_t /*address*/) {}
   virtual void on_timer(Timer /*timer*/) {}
   virtual void inject(Cpu /*cpu*/, Injection /*injection*/) {}
-  virtual void flush_logs() {}
 };
 
 using Peripherals = std::vector<std::unique_ptr<Peripheral>>;
@@ -49,7 +48,6 @@ using Peripherals = std::vector<std::unique_ptr<Peripheral>>;
 struct Surroundings {
   Host& host;
   Journal& journal;
-  fs::path output_folder;
 };
 
 // A model for each of Spec::peripherals. `spec` does not outlive the call.

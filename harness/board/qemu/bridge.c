@@ -119,6 +119,20 @@ static bool translate_as_running(uint32_t cpu, uint64_t address, uint64_t* physi
 
 static void on_exit_of_qemu(Notifier* notifier, void* unused) { auxrig_model->flush_logs(); }
 
+static void flush_if_stopped(void* unused, bool running, RunState state) {
+  if (!running) {
+    auxrig_model->flush_logs();
+  }
+}
+
+static void set_next_output(Object* board, const char* folder, Error** errp) {
+  if (!DEVICE(board)->realized) {
+    error_setg(errp, "next-output is for qom-set: use output");
+    return;
+  }
+  auxrig_model->move_logs(folder);
+}
+
 /*
  * QEMU 10.0 saves the registers of the EL2 timers, but not their deadlines, so a restored kernel at
  * EL2 would wait for ever. A timer that expires looks at its registers again.
@@ -205,6 +219,7 @@ static void realize(DeviceState* device, Error** errp) {
     return;
   }
   qemu_add_exit_notifier(&exit_notifier);
+  qemu_add_vm_change_state_handler(flush_if_stopped, NULL);
   qemu_add_vm_change_state_handler(rearm_el2_timers, NULL);
   forget_idle_time();
 }
@@ -222,6 +237,7 @@ static void class_init(ObjectClass* class, void* data) {
   device->realize = realize;
   device->hotpluggable = false;
   device_class_set_props(device, properties);
+  object_class_property_add_str(class, "next-output", NULL, set_next_output);
 }
 
 static const TypeInfo types[] = {{

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 /* Raise this with any change below. The bridge refuses a library of another version. */
-#define AUXRIG_INTERFACE_VERSION 2
+#define AUXRIG_INTERFACE_VERSION 3
 
 /* The library exports one AuxrigModel under this name. */
 #define AUXRIG_MODEL_SYMBOL "auxrig_model"
@@ -115,6 +115,7 @@ typedef struct AuxrigModel {
   /* Returns NULL, or what went wrong. `host` lives as long as the process. */
   const char* (*create)(const AuxrigHost* host, const AuxrigSetup* setup);
   void (*flush_logs)(void);
+  void (*move_logs)(const char* output_folder);
 
   /* An access is always the last instruction of its block. */
   uint32_t (*read_register)(uint64_t address);
