@@ -1,6 +1,7 @@
 """Fixtures for the tests of the command line."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -38,4 +39,6 @@ def corpus():
 
 
 def pytest_configure(config):
+    # A script's background job ignores SIGINT, and so would each program that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "nightly: too slow for ci/test, so ci/nightly runs it")

@@ -12,20 +12,20 @@ bool changes_machine(const runfolder::Step& step) {
   return std::set{kOffline, kOnline, kWrite, kRead, kUnload, kLoad, kInject}.contains(step.verb);
 }
 
-bool provokes_drivers(const runfolder::Expected& expected) {
-  return expected.record_refusal || !expected.driver_errors.empty();
-}
-
 }  // namespace
 
-bool SharedBoard::can_take(const board::Spec& spec, const target::Kernel& wanted) const {
-  return board && spec_file == spec.file && kernel == &wanted && scenarios < kMostScenarios;
+bool SharedBoard::can_take(const board::Spec& spec, const target::Kernel& wanted,
+                           const runfolder::Case& planned) const {
+  return board && spec_file == spec.file && kernel == &wanted && scenarios < kMostScenarios &&
+         driver_errors == planned.expected.driver_errors;
 }
 
 bool may_share_board(const runfolder::Case& planned) {
-  const auto provokes = [](const auto& entry) { return provokes_drivers(entry.second.expected); };
+  const auto refused = [](const auto& entry) {
+    return entry.second.expected.record_refusal.has_value();
+  };
   return std::ranges::none_of(planned.plan.steps, changes_machine) &&
-         !provokes_drivers(planned.expected) && std::ranges::none_of(planned.sessions, provokes);
+         !planned.expected.record_refusal && std::ranges::none_of(planned.sessions, refused);
 }
 
 }  // namespace auxrig::runner

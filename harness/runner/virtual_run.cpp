@@ -41,6 +41,7 @@ runfolder::Folder record(const VirtualRun& run, SharedBoard& used, const runfold
   runfolder::Folder guest(home /
                           (used.scenarios == 0 ? "run" : fmt::format("run{}", used.scenarios)));
   ++used.scenarios;
+  used.driver_errors = planned.expected.driver_errors;
   target::VirtualBoard& board = *used.board;
   for (const fs::path& program : programs_for(planned)) {
     if (used.programs.insert(program).second)
@@ -62,7 +63,7 @@ void attempt(const VirtualRun& run, const runfolder::Folder& folder, SharedBoard
   const std::optional<Command>& host_perf = run.kernel.perf.host;
   const bool sharing = shared != nullptr && may_share_board(planned);
   SharedBoard used = shared != nullptr ? std::exchange(*shared, {}) : SharedBoard{};
-  if (sharing && used.can_take(run.spec, run.kernel)) {
+  if (sharing && used.can_take(run.spec, run.kernel, planned)) {
     used.board->resume(folder.path());
   } else {
     used = {};  // so that two boards never take memory at once

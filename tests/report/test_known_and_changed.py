@@ -92,7 +92,7 @@ def test_a_slip_in_a_file_is_pointed_out(auxrig, tmp_path, on_stock, slip, note)
 def test_shipped_files_name_real_checks_and_kernels(source):
     code = "".join(file.read_text() for folder in ("judge", "inspect", "decode")
                    for file in (source / "harness" / folder).rglob("*.?pp"))
-    literals = set(re.findall(r'"([a-z0-9-]+)"', code))
+    literals = set(re.findall(r'"(?:\{\})?([a-z0-9-]+)"', code))
 
     def listed(value):
         return value if isinstance(value, list) else [value]
