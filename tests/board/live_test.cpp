@@ -149,8 +149,21 @@ INSTANTIATE_TEST_SUITE_P(Gzip, LiveBoard,
                                          Hardware{"ete", "trbe", "plain"}),
                          testing::PrintToStringParamName());
 
+// With several tasks on one ETR, the driver now and then switches it off unread: that is the known
+// failure last-two-stop-at-once. Such a capture says nothing about the board.
+std::unique_ptr<Recording> record_with_nothing_discarded(const Hardware& hardware) {
+  constexpr int kTries = 3;
+  for (int tried = 0; tried < kTries; ++tried) {
+    auto recording = std::make_unique<Recording>(hardware, Levels::kUserAndKernel);
+    if (recording->log.discards.empty()) return recording;
+    fmt::print("the driver discarded the trace in {}\n", recording->log.discards.front());
+  }
+  throw std::runtime_error("the driver discarded trace in every recording");
+}
+
 TEST_P(LiveBoard, UserAndKernelTraceEqualsTheTruth) {
-  const Recording recording(GetParam(), Levels::kUserAndKernel);
+  const auto recorded = record_with_nothing_discarded(GetParam());
+  const Recording& recording = *recorded;
   expect_exact(recording);
   EXPECT_GT(recording.count(Stretch::Kind::kInterrupt, 1), 0);
   EXPECT_GT(recording.truth.size(), 1) << "only one CPU was traced";
