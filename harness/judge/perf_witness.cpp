@@ -5,30 +5,19 @@
 #include <fstream>
 
 #include "judge/address_windows.hpp"
+#include "judge/cut_short.hpp"
 #include "judge/noise_checks.hpp"
-#include "judge/pieces.hpp"
 #include "judge/witnesses.hpp"
 #include "os/error.hpp"
 
 namespace auxrig::judge {
 namespace {
 
-// Whether perf strays only at the end of a walk that an overflow leaves at the end of the trace.
-// A unit that speculates commits those branches there, in the last of the sink's frames.
 bool is_cut_short(const DecodedRun& run, const Mismatch& mismatch) {
-  constexpr std::uint64_t kFewFramesBytes = 64;
-  constexpr std::size_t kMostUncommitted = 64;
-  if (mismatch.kind != Mismatch::Kind::kDiverged) return false;
+  if (mismatch.kind != Mismatch::Kind::kDiverged || run.traits.timestamped.empty()) return false;
   const Path path = mismatch.expected->path;
-  const Path committed = path.first(path.size() - std::min(path.size(), kMostUncommitted));
-  const decode::Origin& end = path.back().origin;
-  return mismatch.window->steps.size() >= committed.size() &&
-         same_path(committed, Path(mismatch.window->steps).first(committed.size())) &&
-         std::ranges::any_of(run.traits.flagged_losses, [&](const auto& loss) {
-           return loss.first == decode::GapCause::kOverflow &&
-                  loss.second.fragment == end.fragment &&
-                  loss.second.file_offset - end.file_offset < kFewFramesBytes;
-         });
+  const Path shown = mismatch.window->steps;
+  return strays_before_overflow(path, shown, run.traits) || strays_between_records(path, shown);
 }
 
 Findings compare_samples(const DecodedRun& run, const fs::path& file,
