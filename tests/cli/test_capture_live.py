@@ -1,5 +1,6 @@
 """Captures in every form that perf writes, made on the virtual board."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -12,6 +13,8 @@ import pytest
 WORKLOAD = "gzip -c input >/dev/null"
 USER = "-e cs_etm//u"
 FRAME = 16
+KERNEL_SPACE = 1 << 63
+KERNEL_TEXT = 0xffff800080000000
 BOARDS = ["etr-4", "trbe-4"]
 
 Branch = tuple[int, int, int, int]  # CPU, thread, source and target
@@ -91,13 +94,23 @@ def as_perf_sees_them(events: list[dict[str, Any]]) -> list[Branch]:
     return branches
 
 
-def between_driver_calls(branches: list[Branch]) -> list[Branch]:
-    """Kernel trace starts and ends in the CoreSight modules, which perf cannot follow.
+def stretches(branches: list[Branch]) -> list[list[Branch]]:
+    """Splits the branches wherever the CPU enters or leaves the kernel."""
+    groups = itertools.groupby(branches, lambda branch: branch[2] < KERNEL_SPACE)
+    return [list(group) for _, group in groups]
+
+
+def outside_modules(ours: list[Branch], theirs: list[Branch]) -> tuple[list[Branch], list[Branch]]:
+    """Drops each visit to the kernel that enters a module, which perf cannot follow.
 
     Modules lie below the kernel's text on arm64, so cs_etm__cpu_mode() takes them for user code.
+    Kernel trace is in the CoreSight modules at its start, at its end, and at any context switch.
     """
-    user = [index for index, branch in enumerate(branches) if branch[2] < 1 << 63]
-    return branches[user[0]:user[-1] + 1]
+    pairs = itertools.zip_longest(stretches(ours), stretches(theirs), fillvalue=[])
+    kept = [pair for pair in pairs
+            if not any(KERNEL_SPACE <= branch[2] < KERNEL_TEXT for branch in pair[0])]
+    return ([branch for stretch, _ in kept for branch in stretch],
+            [branch for _, stretch in kept for branch in stretch])
 
 
 @pytest.fixture(scope="module")
@@ -116,8 +129,7 @@ def test_branches_are_those_of_perf_script(lab, board):
     for name in captures:
         assert lab.findings(name) == {}
         events = lab.events(name)
-        ours = between_driver_calls(as_perf_sees_them(events))
-        theirs = between_driver_calls(lab.perf_branches(name))
+        ours, theirs = outside_modules(as_perf_sees_them(events), lab.perf_branches(name))
         assert len(theirs) > 10_000
         assert ours[:len(theirs)] == theirs, name
         # With timestamps, perf stops once OpenCSD has taken the last frame, and never flushes it.
