@@ -87,16 +87,17 @@ def test_a_perf_with_no_host_build_decodes_on_the_board(auxrig, source, tmp_path
 
 
 def test_flagged_loss_is_tried_again_with_more_room(auxrig, tmp_path):
-    tight = scenario(tmp_path / "tight.toml", "aux_kib = 8", 'cpus = "each"\ntogether = true\n')
-    auxrig("run", tight, "--board", "etr-12", "--out", tmp_path / "out")
+    steps = 'steps = ["start", { burst = "first", walks = 20 }, "stop"]'
+    tight = scenario(tmp_path / "tight.toml", "aux_kib = 8", steps)
+    auxrig("run", tight, "--out", tmp_path / "out")
     [(name, result)] = results(tmp_path / "out").items()
     assert result["status"] == "pass", result["message"]
     assert auxrig("judge", tmp_path / "out" / name / "first-try").returncode == 3
 
 
 def test_threads_that_take_turns_prove_nothing(auxrig, tmp_path):
-    assert auxrig("run", "threads.per-cpu.etr-4", "--out", tmp_path).returncode == 0
-    file = tmp_path / "cs_etm.threads.per-cpu.etr-4/manifest.json"
+    assert auxrig("run", "threads.per-cpu.trbe-4", "--out", tmp_path).returncode == 0
+    file = tmp_path / "cs_etm.threads.per-cpu.trbe-4/manifest.json"
     manifest = json.loads(file.read_text())
     for turn, walk in enumerate(manifest["walks"]):
         walk.update(began=2 * turn, ended=2 * turn + 1)
