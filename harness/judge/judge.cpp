@@ -126,11 +126,8 @@ class Hearing {
     }
     add(check_paths(run, comparison));
     add(check_capture(run));
-    const auto some_are = [&](Mismatch::Kind kind) {
-      return std::ranges::count(comparison.mismatches, kind, &Mismatch::kind) > 0;
-    };
-    if (some_are(Mismatch::Kind::kMissing)) add(check_discards(folder_));
-    if (some_are(Mismatch::Kind::kDiverged)) leave_pending_golden();
+    add(check_sinks(run, comparison));
+    if (comparison.has(Mismatch::Kind::kDiverged)) leave_pending_golden();
     if (const auto truth = true_windows(run)) {
       result_.witnesses.emplace_back("truth");
       add(hear_truth(walks, comparison, *truth));

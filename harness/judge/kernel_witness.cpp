@@ -133,18 +133,6 @@ void check_hardware_rules(const fs::path& board_log, Findings& findings) {
 
 }  // namespace
 
-Findings check_discards(const runfolder::Folder& folder) {
-  const fs::path board_log = folder.path() / board::kBoardLogName;
-  if (!fs::exists(board_log)) return {};
-  const std::vector<std::string> sinks = board::read_board_log(board_log).discards;
-  if (sinks.empty()) return {};
-  return {{.check = "trace-discarded",
-           .evidence = Evidence::kKernel,
-           .message = fmt::format("the driver disabled {} without reading the trace in it",
-                                  fmt::join(sinks, " and ")),
-           .devices = sinks}};
-}
-
 Findings hear_kernel(const runfolder::Folder& folder, const runfolder::Case& planned,
                      const runfolder::Manifest* manifest, const runfolder::Ending& ending) {
   // The console has only the graver messages, but it outlives the kernel.

@@ -1,6 +1,7 @@
 // Sets the windows that one witness saw against the walks that should be there.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,10 @@ struct Mismatch {
 struct WalkComparison {
   std::vector<const inspect::Window*> matched;  // by walk; nullptr where there is no exact match
   std::vector<Mismatch> mismatches;
+
+  [[nodiscard]] bool has(Mismatch::Kind kind) const {
+    return std::ranges::count(mismatches, kind, &Mismatch::kind) > 0;
+  }
 };
 
 // `expected` is in the order that the walks ran. Both arguments must outlive the result.

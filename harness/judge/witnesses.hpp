@@ -12,8 +12,8 @@ namespace auxrig::judge {
 Findings hear_kernel(const runfolder::Folder& folder, const runfolder::Case& planned,
                      const runfolder::Manifest* manifest, const runfolder::Ending& ending);
 
-// Call it only if walks are missing: a sink may well lose trace that no scenario is about.
-Findings check_discards(const runfolder::Folder& folder);
+// Nothing unless walks are wrong: a sink may well lose trace that no scenario is about.
+Findings check_sinks(const DecodedRun& run, const WalkComparison& comparison);
 
 // How perf record ended. With no findings and no refusal expected, there is a capture to judge.
 Findings check_recording(const runfolder::Folder& folder, const runfolder::Case& planned,

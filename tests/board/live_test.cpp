@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "board/log.hpp"
 #include "board/path.hpp"
 #include "decode/decode.hpp"
@@ -149,14 +151,18 @@ INSTANTIATE_TEST_SUITE_P(Gzip, LiveBoard,
                                          Hardware{"ete", "trbe", "plain"}),
                          testing::PrintToStringParamName());
 
-// With several tasks on one ETR, the driver now and then switches it off unread: that is the known
-// failure last-two-stop-at-once. Such a capture says nothing about the board.
+// With several tasks on one ETR, the driver now and then switches it off unread, or traces into it
+// while it is stopped: the known failures last-two-stop-at-once and joins-stopped-sink. Such a
+// capture says nothing about the board.
 std::unique_ptr<Recording> record_with_nothing_discarded(const Hardware& hardware) {
-  constexpr int kTries = 3;
+  constexpr int kTries = 6;
   for (int tried = 0; tried < kTries; ++tried) {
     auto recording = std::make_unique<Recording>(hardware, Levels::kUserAndKernel);
-    if (recording->log.discards.empty()) return recording;
-    fmt::print("the driver discarded the trace in {}\n", recording->log.discards.front());
+    const BoardLog& log = recording->log;
+    if (log.discards.empty() && std::ranges::count(log.enables, "", &SourceEnable::sink) == 0) {
+      return recording;
+    }
+    fmt::print("the driver discarded trace\n");
   }
   throw std::runtime_error("the driver discarded trace in every recording");
 }

@@ -128,6 +128,36 @@ def test_a_trace_id_announced_twice_or_never(failure, trbe):
     assert "CPU 1 is announced 2 times (on CPU 1-2)" in failure(trbe)[1]["trace-id-announcements"]
 
 
+@pytest.mark.parametrize("line, check", [("discard etr0", "trace-discarded"),
+                                         ("enable 2 0x14 -", "no-open-sink")])
+def test_a_mishandled_sink_counts_only_if_a_walk_is_lost(auxrig, failure, etr, line, check):
+    with open(etr / "board.log", "a") as log:
+        print(line, file=log)
+    assert auxrig("judge", etr).returncode == 0
+    with PerfData(etr / "perf.data") as data:
+        for chunk in data.records(AUXTRACE, cpu=2):
+            start = chunk.start + chunk.size
+            data.bytes[start:start + chunk.payload] = bytes(chunk.payload)
+    blame, findings = failure(etr)
+    assert blame == "kernel"
+    assert {check, "missing-walk"} <= findings.keys()
+
+
+def test_frames_that_two_cpus_were_given(failure, etr):
+    with PerfData(etr / "perf.data") as data:
+        records = [data.records(AUX, cpu=cpu)[-1] for cpu in (1, 2)]
+        chunks = [data.records(AUXTRACE, cpu=cpu)[-1] for cpu in (1, 2)]
+        old, new = (chunk.start + chunk.size + data.get("Q", record.start + 8)
+                    - data.get("Q", chunk.start + 16) for chunk, record in zip(chunks, records))
+        size = min(data.get("Q", record.start + 16) for record in records)
+        for record in records:
+            data.put("Q", record.start + 16, size)
+        data.bytes[new:new + size] = data.bytes[old:old + size]
+    blame, findings = failure(etr)
+    assert blame == "kernel"
+    assert f"the same {size} bytes to CPU 1 and to CPU 2" in findings["trace-repeated"]
+
+
 def test_flagged_loss_gives_no_verdict(auxrig, trbe):
     with PerfData(trbe / "perf.data") as data:
         record = max(data.records(AUX, cpu=1), key=lambda one: data.get("Q", one.start + 16))
