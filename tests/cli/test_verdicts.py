@@ -145,13 +145,21 @@ def test_a_mishandled_sink_counts_only_if_a_walk_is_lost(auxrig, failure, etr, l
 
 def test_frames_that_two_cpus_were_given(failure, etr):
     with PerfData(etr / "perf.data") as data:
-        records = [data.records(AUX, cpu=cpu)[-1] for cpu in (1, 2)]
-        chunks = [data.records(AUXTRACE, cpu=cpu)[-1] for cpu in (1, 2)]
-        old, new = (chunk.start + chunk.size + data.get("Q", record.start + 8)
-                    - data.get("Q", chunk.start + 16) for chunk, record in zip(chunks, records))
-        size = min(data.get("Q", record.start + 16) for record in records)
-        for record in records:
+        def time(record):
+            return data.get("Q", record.cpu_at - 8)
+
+        def trace_of(record, cpu):
+            offset = data.get("Q", record.start + 8)
+            *_, chunk = (chunk for chunk in data.records(AUXTRACE, cpu=cpu)
+                         if data.get("Q", chunk.start + 16) <= offset)
+            return chunk.start + chunk.size + offset - data.get("Q", chunk.start + 16)
+
+        first = data.records(AUX, cpu=1)[-1]
+        second = next(record for record in data.records(AUX, cpu=2) if time(record) > time(first))
+        size = min(data.get("Q", record.start + 16) for record in (first, second))
+        for record in (first, second):
             data.put("Q", record.start + 16, size)
+        old, new = trace_of(first, 1), trace_of(second, 2)
         data.bytes[new:new + size] = data.bytes[old:old + size]
     blame, findings = failure(etr)
     assert blame == "kernel"
