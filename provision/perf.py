@@ -14,7 +14,8 @@ _WITHOUT = """
     LIBPYTHON LIBTRACEEVENT LIBUNWIND LZMA PERF_READ_VDSO32 PERF_READ_VDSOX32 RUST SDT SHELLCHECK
     SLANG
 """.split()
-_SETTINGS = ["CORESIGHT=1", "WERROR=0", "BUILD_BPF_SKEL=0", *(f"NO_{name}=1" for name in _WITHOUT)]
+# NO_LIBBPF turns the BPF skeletons off. To perf 6.1, BUILD_BPF_SKEL=0 would turn them on.
+_SETTINGS = ["CORESIGHT=1", "WERROR=0", *(f"NO_{name}=1" for name in _WITHOUT)]
 
 # What perf is built from. The rest of tools/ is other programs.
 _SOURCES = (
