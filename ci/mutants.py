@@ -77,12 +77,18 @@ def right_blame(patch: Path) -> str:
     raise CannotRun(f"{patch}: a mutant needs a line 'Blame: STAGE' in its message")
 
 
+def same_verdict(before: dict[str, Any], after: dict[str, Any]) -> bool:
+    """Chance alone moves a result with an intermittent known failure between pass and xfail."""
+    statuses = {before["status"], after["status"]}
+    return len(statuses) == 1 or (statuses == {"pass", "xfail"} and "intermittent" in after)
+
+
 def changed_verdicts(suite: Suite, patch: Path) -> tuple[int, Results]:
     """How many results ran, and those of them that the patch changes."""
     after = suite.run(patch.stem, *suite.selection, f"--patch={patch}")
     before = suite.unpatched(list(after))
     return len(after), {
-        name: result for name, result in after.items() if result["status"] != before[name]["status"]
+        name: result for name, result in after.items() if not same_verdict(before[name], result)
     }
 
 
