@@ -49,6 +49,13 @@ class PerfData:
             at += record.size + payload
         return found
 
+    def trace_of(self, record):
+        """Where in the file the bytes of a per-CPU AUX record start."""
+        offset = self.get("Q", record.start + 8)
+        *_, chunk = (chunk for chunk in self.records(AUXTRACE, cpu=self.get("I", record.cpu_at))
+                     if self.get("Q", chunk.start + 16) <= offset)
+        return chunk.start + chunk.size + offset - self.get("Q", chunk.start + 16)
+
     def drop(self, record):
         """Leaves a record that means nothing in its place, so that no offset moves."""
         self.put("I", record.start, FINISHED_ROUND)

@@ -148,18 +148,12 @@ def test_frames_that_two_cpus_were_given(failure, etr):
         def time(record):
             return data.get("Q", record.cpu_at - 8)
 
-        def trace_of(record, cpu):
-            offset = data.get("Q", record.start + 8)
-            *_, chunk = (chunk for chunk in data.records(AUXTRACE, cpu=cpu)
-                         if data.get("Q", chunk.start + 16) <= offset)
-            return chunk.start + chunk.size + offset - data.get("Q", chunk.start + 16)
-
         first = data.records(AUX, cpu=1)[-1]
         second = next(record for record in data.records(AUX, cpu=2) if time(record) > time(first))
         size = min(data.get("Q", record.start + 16) for record in (first, second))
         for record in (first, second):
             data.put("Q", record.start + 16, size)
-        old, new = trace_of(first, 1), trace_of(second, 2)
+        old, new = data.trace_of(first), data.trace_of(second)
         data.bytes[new:new + size] = data.bytes[old:old + size]
     blame, findings = failure(etr)
     assert blame == "kernel"
@@ -170,8 +164,7 @@ def test_flagged_loss_gives_no_verdict(auxrig, trbe):
     with PerfData(trbe / "perf.data") as data:
         record = max(data.records(AUX, cpu=1), key=lambda one: data.get("Q", one.start + 16))
         data.put("Q", record.start + 24, data.get("Q", record.start + 24) | 1)
-        [chunk] = data.records(AUXTRACE, cpu=1)
-        start = chunk.start + chunk.size + data.get("Q", record.start + 8)
+        start = data.trace_of(record)
         size = data.get("Q", record.start + 16)
         data.bytes[start:start + size] = bytes(size)
     run = auxrig("judge", trbe)
