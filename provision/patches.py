@@ -1,5 +1,6 @@
 """Patches as people pass them round, and what they make of a tree's files."""
 
+import codecs
 import email
 import email.policy
 import re
@@ -64,7 +65,7 @@ def _content(file: Path) -> bytes:
             raise BadInput(f"{file}: not a regular file")
         if status.st_size > MAX_BYTES:
             raise BadInput(f"{file}: a patch may have at most {MAX_BYTES >> 20} MiB")
-        return file.read_bytes()
+        return file.read_bytes().removeprefix(codecs.BOM_UTF8)
     except OSError as error:
         raise BadInput(f"{file}: {error.strerror}") from error
 
@@ -77,7 +78,12 @@ def _patches_in(file: Path) -> list[Patch]:
         return _patches_in_mail(file, [content])
     if not _DIFF.search(content):
         raise BadInput(f"{file}: neither a unified diff nor a mail")
-    return [Patch(str(file), content)]
+    return [Patch(str(file), _with_plain_line_ends(content))]
+
+
+def _with_plain_line_ends(text: bytes) -> bytes:
+    """Undoes what mailers and editors do. No source file of Linux has CRLF."""
+    return text.replace(b"\r\n", b"\n").removesuffix(b"\n") + b"\n"
 
 
 def _patches_in_mail(file: Path, mails: list[bytes]) -> list[Patch]:
@@ -91,7 +97,7 @@ def _patches_in_mail(file: Path, mails: list[bytes]) -> list[Patch]:
         except (RecursionError, ValueError, LookupError) as error:
             raise BadInput(f"{file}: a mail in it cannot be read: {error}") from error
         text = b"\n".join(body for body in bodies if isinstance(body, bytes))
-        text = text.replace(b"\r\n", b"\n")
+        text = _with_plain_line_ends(text)
         numbered = _NUMBER_IN_SERIES.match(subject)
         number = int(numbered[1]) if numbered else -1
         if _DIFF.search(text) and number != 0 and not subject.lower().startswith("re:"):

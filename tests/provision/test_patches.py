@@ -52,7 +52,10 @@ COVER = mail("[PATCH v2 0/2] Cover", diff("an\n", "example\n"))
     ({"mbx": COVER + mail("[PATCH v2 2/2] b", TWO, "base64") + mail("Re: [PATCH v2 2/2] b", ONE)
       + mail("[PATCH v2 1/2] a", ONE, "quoted-printable")}, []),
     ({"eml": mail("a", ONE).removeprefix(SEPARATOR).replace("\n", "\r\n"), "2": TWO}, []),
-], ids=["diffs", "format-patch", "folder", "series", "series-folder", "thread", "saved-mail"])
+    ({"1.diff": ONE.replace("\n", "\r\n"), "2.diff": TWO.removesuffix("\n")}, []),
+    ({"z": "\ufeff" + ONE, "a": TWO, "series": "\ufeffz\na\n"}, ["series"]),
+], ids=["diffs", "format-patch", "folder", "series", "series-folder", "thread", "saved-mail",
+        "pasted", "byte-order-marks"])
 def test_every_form_of_a_series_gives_the_same_files(apply, files, given):
     assert apply(files, *given) == {"a/f.c": SECOND.encode()}
 
