@@ -27,6 +27,13 @@ bool read_line(const std::string& line, BoardLog& log) {
     if (enable.sink == format::kNoSink) enable.sink.clear();
     return !words.fail() && words.eof();
   }
+  if (first == format::kConfigWord) {
+    std::uint32_t cpu = 0;
+    SourceConfig& config = log.configs.emplace_back();
+    words >> cpu >> std::hex >> config.trcconfigr;
+    config.cpu = Cpu{cpu};
+    return !words.fail() && words.eof();
+  }
   if (first == format::kDiscardWord) {
     words >> log.discards.emplace_back();
     return !words.fail() && words.eof();
@@ -45,8 +52,8 @@ BoardLog read_board_log(const fs::path& file) {
   BoardLog log;
   for (int line_number = 2; std::getline(lines, line); ++line_number) {
     if (!read_line(line, log)) {
-      throw BadInput(
-          fmt::format("{}:{}: not a rule, an enable or a discard", file.string(), line_number));
+      throw BadInput(fmt::format("{}:{}: not a rule, an enable, a config or a discard",
+                                 file.string(), line_number));
     }
   }
   return log;

@@ -35,10 +35,16 @@ struct SourceEnable {
   bool operator==(const SourceEnable&) const = default;
 };
 
+struct SourceConfig {
+  Cpu cpu;
+  std::uint32_t trcconfigr;  // as it was when the source was enabled
+};
+
 // In order of first occurrence, with no repeats.
 struct BoardLog {
   std::vector<BrokenRule> broken_rules;
   std::vector<SourceEnable> enables;
+  std::vector<SourceConfig> configs;
   std::vector<std::string> discards;  // sinks that were disabled with trace that nobody had read
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "board/log.hpp"
 #include "inspect/divergence.hpp"
 #include "judge/witnesses.hpp"
 
@@ -16,10 +15,10 @@ class Tally {
     breaches_.try_emplace(check, std::move(message), CpuSet{}).first->second.second.insert(cpu);
   }
 
-  void report(Findings& findings) const {
+  void report(Findings& findings, Evidence evidence = Evidence::kSession) const {
     for (const auto& [check, breach] : breaches_) {
       const auto& [message, cpus] = breach;
-      findings.push_back({check, Evidence::kSession,
+      findings.push_back({check, evidence,
                           cpus.size() == 1
                               ? message
                               : fmt::format("{} (on CPU {})", message, format_cpu_list(cpus)),
@@ -74,7 +73,7 @@ void check_metadata(const DecodedRun& run, const capture::CoreSightMetadata& met
 
 // A kernel announces trace IDs in HW_ID records, or else they are those of the metadata.
 void check_trace_ids(const DecodedRun& run, const capture::CoreSightMetadata& metadata,
-                     Tally& tally) {
+                     const board::BoardLog& board_log, Tally& tally) {
   std::map<Cpu, std::vector<capture::TraceId>> ids;
   for (const capture::HardwareId& record : run.capture.hardware_ids) {
     const auto announced = capture::announcement(record);
@@ -95,15 +94,8 @@ void check_trace_ids(const DecodedRun& run, const capture::CoreSightMetadata& me
         fmt::format("the trace ID of CPU {} is announced {} times", number(cpu), ids[cpu].size()));
   }
 
-  // The log does not tell one session's IDs from another's, or from those of sysfs mode.
-  const auto writes = [](const runfolder::Step& step) {
-    return step.verb == runfolder::Verb::kWrite;
-  };
-  const fs::path board_log = run.folder.path() / board::kBoardLogName;
-  if (!fs::exists(board_log) || !run.planned.sessions.empty() ||
-      std::ranges::any_of(run.planned.plan.steps, writes))
-    return;
-  for (const board::SourceEnable& enable : board::read_board_log(board_log).enables) {
+  if (!run.has_units_to_itself()) return;
+  for (const board::SourceEnable& enable : board_log.enables) {
     for (const capture::TraceId id : ids[enable.cpu]) {
       if (number(id) == enable.trace_id) continue;
       tally.add("trace-id-programmed", enable.cpu,
@@ -113,18 +105,26 @@ void check_trace_ids(const DecodedRun& run, const capture::CoreSightMetadata& me
   }
 }
 
-void check_formats(const DecodedRun& run, Tally& tally) {
+void check_formats(const DecodedRun& run, Findings& findings) {
+  Tally tally;
+  CpuSet right;
+  CpuSet wrong;
   for (const capture::AuxRecord& record : run.capture.aux_records) {
     if (!record.cpu || !run.planned.machine.cpus.contains(*record.cpu)) continue;
     // Where a thread is not traced, no sink has a say in its empty records.
     if (record.size == 0 && record.flags == 0) continue;
     const runfolder::TraceCpu& hardware = run.planned.machine.cpus.at(*record.cpu);
-    if (record.has(capture::aux_flag::kRaw) == hardware.raw()) continue;
+    const bool is_right = record.has(capture::aux_flag::kRaw) == hardware.raw();
+    (is_right ? right : wrong).insert(*record.cpu);
+    if (is_right) continue;
     tally.add("format-of-sink", *record.cpu,
               fmt::format("the AUX record at offset {:#x} is flagged {}, but CPU {} writes to {}",
                           record.file_offset, hardware.raw() ? "formatted" : "raw",
                           number(*record.cpu), hardware.sink));
   }
+  // A recorder may pick the wrong sink, but only the driver can flag one sink's records both ways.
+  const bool both_ways = std::ranges::any_of(wrong, [&](Cpu cpu) { return right.contains(cpu); });
+  tally.report(findings, both_ways ? Evidence::kKernel : Evidence::kSession);
 }
 
 void check_timestamps(const DecodedRun& run, Tally& tally) {
@@ -166,8 +166,9 @@ void check_order(const DecodedRun& run, const WalkComparison& comparison, Findin
   std::size_t index = 0;
   for (const runfolder::Step& step : run.planned.plan.steps) {
     for (const runfolder::Walk& walk : step.walks) {
+      const bool unsure = comparison.interchangeable.contains(index);
       const inspect::Window* window = comparison.matched[index++];
-      if (window == nullptr || step.verb == runfolder::Verb::kWalkTogether) continue;
+      if (window == nullptr || unsure || step.verb == runfolder::Verb::kWalkTogether) continue;
       const auto position = [](const decode::Origin& at) {
         return std::pair(at.fragment, at.file_offset);
       };
@@ -196,7 +197,7 @@ std::vector<ExpectedWalk> expected_walks(const DecodedRun& run, const Golden& go
   return expected;
 }
 
-Findings check_capture(const DecodedRun& run) {
+Findings check_capture(const DecodedRun& run, const board::BoardLog& board_log) {
   Findings findings;
   check_invariants(run, findings);
   if (!run.capture.coresight) {
@@ -211,8 +212,8 @@ Findings check_capture(const DecodedRun& run) {
   }
   Tally tally;
   check_metadata(run, *run.capture.coresight, tally, findings);
-  check_trace_ids(run, *run.capture.coresight, tally);
-  check_formats(run, tally);
+  check_trace_ids(run, *run.capture.coresight, board_log, tally);
+  check_formats(run, findings);
   check_timestamps(run, tally);
   tally.report(findings);
   return findings;

@@ -1,5 +1,7 @@
 #include "judge/decoded_run.hpp"
 
+#include <algorithm>
+
 namespace auxrig::judge {
 namespace {
 
@@ -50,5 +52,10 @@ DecodedRun::DecodedRun(const runfolder::Folder& run_folder)
       tape(planned.expected),
       checked(inspect::check(capture, images, {&log, &traits, &tape})),
       windows(inspect::windows(log)) {}
+
+bool DecodedRun::has_units_to_itself() const {
+  return planned.sessions.empty() && std::ranges::count(planned.plan.steps, runfolder::Verb::kWrite,
+                                                        &runfolder::Step::verb) == 0;
+}
 
 }  // namespace auxrig::judge

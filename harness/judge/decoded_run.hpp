@@ -41,6 +41,9 @@ struct Tape : decode::Listener {
 struct DecodedRun {
   explicit DecodedRun(const runfolder::Folder& run_folder);  // throws BadInput
 
+  // The board's log does not tell this session from another, or from sysfs mode.
+  [[nodiscard]] bool has_units_to_itself() const;
+
   const runfolder::Folder folder;
   const runfolder::Case planned;
   const runfolder::Manifest manifest;

@@ -15,6 +15,12 @@
 namespace auxrig::judge {
 namespace {
 
+// Empty for a real board, which keeps none.
+board::BoardLog board_log_of(const runfolder::Folder& folder) {
+  const fs::path file = folder.path() / board::kBoardLogName;
+  return fs::exists(file) ? board::read_board_log(file) : board::BoardLog{};
+}
+
 // Calls the witnesses of one run in turn, as far as there is anything for them to see.
 class Hearing {
  public:
@@ -23,6 +29,7 @@ class Hearing {
       : folder_(folder),
         planned_(planned),
         ending_(folder.read_ending()),
+        board_log_(board_log_of(folder)),
         goldens_(goldens),
         result_(result) {}
 
@@ -32,7 +39,7 @@ class Hearing {
     if (fs::exists(folder_.manifest_file())) manifest = folder_.read_manifest();
     if (fs::exists(folder_.kernel_log()) || fs::exists(folder_.console_log()))
       result_.witnesses.emplace_back("kernel");
-    add(hear_kernel(folder_, planned_, manifest ? &*manifest : nullptr, ending_));
+    add(hear_kernel(folder_, planned_, manifest ? &*manifest : nullptr, ending_, board_log_));
 
     if (!ending_.error.empty() || ending_.board == runfolder::BoardEnd::kLost) {
       add({{"could-not-run", Evidence::kInconclusive,
@@ -53,6 +60,9 @@ class Hearing {
     if (!skip_.empty()) return;
     hear_session(*manifest);
     for (const auto& entry : planned_.sessions) hear_extra_session(entry.first);
+    // A session that fails leaves the others unfinished, so its own finding goes first.
+    std::ranges::stable_partition(
+        result_.findings, [](const Finding& finding) { return finding.check != "unfinished"; });
   }
 
   // Why the agent found the machine unfit, if it did.
@@ -125,8 +135,9 @@ class Hearing {
       if (window != nullptr) result_.branches += window->steps.size();
     }
     add(check_paths(run, comparison));
-    add(check_capture(run));
-    add(check_sinks(run, comparison));
+    add(check_capture(run, board_log_));
+    add(check_options(run, board_log_));
+    add(check_sinks(run, comparison, board_log_));
     if (comparison.has(Mismatch::Kind::kDiverged)) leave_pending_golden();
     if (const auto truth = true_windows(run)) {
       result_.witnesses.emplace_back("truth");
@@ -151,6 +162,7 @@ class Hearing {
   const runfolder::Folder& folder_;
   const runfolder::Case& planned_;
   const runfolder::Ending ending_;
+  const board::BoardLog board_log_;
   GoldenStore& goldens_;
   Result& result_;
   std::string skip_;

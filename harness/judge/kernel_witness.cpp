@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "board/log.hpp"
 #include "judge/witnesses.hpp"
 #include "os/text.hpp"
 
@@ -120,9 +119,9 @@ void check_state(const runfolder::Machine& machine, const runfolder::Manifest& m
   }
 }
 
-void check_hardware_rules(const fs::path& board_log, Findings& findings) {
+void check_hardware_rules(const board::BoardLog& board_log, Findings& findings) {
   std::set<std::string> rules;
-  for (const board::BrokenRule& broken : board::read_board_log(board_log).broken_rules) {
+  for (const board::BrokenRule& broken : board_log.broken_rules) {
     if (!rules.insert(broken.rule).second) continue;
     findings.push_back({"hardware-rule", Evidence::kKernel,
                         fmt::format("the driver broke the rule {} on {}: {}", broken.rule,
@@ -134,7 +133,8 @@ void check_hardware_rules(const fs::path& board_log, Findings& findings) {
 }  // namespace
 
 Findings hear_kernel(const runfolder::Folder& folder, const runfolder::Case& planned,
-                     const runfolder::Manifest* manifest, const runfolder::Ending& ending) {
+                     const runfolder::Manifest* manifest, const runfolder::Ending& ending,
+                     const board::BoardLog& board_log) {
   // The console has only the graver messages, but it outlives the kernel.
   const fs::path file =
       fs::exists(folder.kernel_log()) ? folder.kernel_log() : folder.console_log();
@@ -155,9 +155,7 @@ Findings hear_kernel(const runfolder::Folder& folder, const runfolder::Case& pla
   if (manifest != nullptr && manifest->complete) {
     check_state(planned.machine, *manifest, std::ranges::any_of(lines, is_alarm), findings);
   }
-  if (const fs::path board_log = folder.path() / board::kBoardLogName; fs::exists(board_log)) {
-    check_hardware_rules(board_log, findings);
-  }
+  check_hardware_rules(board_log, findings);
   return findings;
 }
 

@@ -142,6 +142,28 @@ void check_stops(const DecodedRun& run, const decode::Layout& layout, Findings& 
   }
 }
 
+// A TMC's driver marks the place of a loss, so that a decoder does not join the two sides.
+void check_barriers(const DecodedRun& run, const decode::Layout& layout, Findings& findings) {
+  for (const decode::Fragment& fragment : layout.fragments) {
+    const capture::AuxRecord* record = fragment.record;
+    if (record == nullptr || !record->has(capture::aux_flag::kTruncated) ||
+        record->has(capture::aux_flag::kRaw) || fragment.size() != record->size ||
+        record->size == 0) {
+      continue;
+    }
+    const auto is_at_start = [&](const std::pair<decode::GapCause, decode::Origin>& loss) {
+      return loss.first == decode::GapCause::kSinkWrapped &&
+             loss.second.file_offset == fragment.file_offset();
+    };
+    if (std::ranges::any_of(run.traits.flagged_losses, is_at_start)) continue;
+    findings.push_back({"no-barrier", Evidence::kSession,
+                        fmt::format("the AUX record at offset {:#x} is truncated, but its trace "
+                                    "does not start with a barrier",
+                                    record->file_offset)});
+    return;
+  }
+}
+
 // A first snapshot holds the whole ring, or else all that was written.
 void check_snapshot_size(const DecodedRun& run, const decode::Layout& layout, Findings& findings) {
   std::set<decode::Queue> seen;
@@ -216,6 +238,8 @@ Survivors judge_loss(const DecodedRun& run, std::vector<ExpectedWalk>& walks) {
 
   const decode::Layout layout(run.capture);
   check_flags(run, loss, survivors.findings);
+  // Silicon may have a sink whose driver writes none.
+  if (run.planned.machine.emulated) check_barriers(run, layout, survivors.findings);
   if (loss.stops) check_stops(run, layout, survivors.findings);
   if (run.planned.plan.snapshots) check_snapshot_size(run, layout, survivors.findings);
   return survivors;

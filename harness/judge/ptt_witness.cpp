@@ -28,13 +28,15 @@ std::string describe(const Entry& entry) {
 
 // How long every session is known to have run. Starting and stopping alone take over a millisecond.
 std::uint64_t least_nanoseconds(const runfolder::Plan& plan) {
-  std::uint64_t milliseconds = 1;
+  std::uint64_t now = 0;  // in milliseconds of dwelling
+  std::map<std::string, std::uint64_t> began;
+  std::optional<std::uint64_t> least;
   for (const runfolder::Step& step : plan.steps) {
-    if (step.verb == Verb::kStop) break;
-    if (step.verb == Verb::kStart) milliseconds = 1;
-    if (step.verb == Verb::kDwell) milliseconds += step.milliseconds;
+    if (step.verb == Verb::kStart) began[step.session] = now;
+    if (step.verb == Verb::kDwell) now += step.milliseconds;
+    if (step.verb == Verb::kStop) least = std::min(least.value_or(now), now - began[step.session]);
   }
-  return milliseconds * 1'000'000;
+  return (1 + least.value_or(0)) * 1'000'000;
 }
 
 class PttWitness : public decode::Listener {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "board/log.hpp"
 #include "decode/layout.hpp"
 #include "judge/witnesses.hpp"
 
@@ -60,17 +59,15 @@ std::optional<Finding> repeat_in(const capture::Capture& capture) {
 
 }  // namespace
 
-Findings check_sinks(const DecodedRun& run, const WalkComparison& comparison) {
+Findings check_sinks(const DecodedRun& run, const WalkComparison& comparison,
+                     const board::BoardLog& board_log) {
   if (comparison.mismatches.empty()) return {};
   Findings findings;
   const auto add = [&](std::optional<Finding> finding) {
     if (finding) findings.push_back(std::move(*finding));
   };
-  if (const fs::path file = run.folder.path() / board::kBoardLogName; fs::exists(file)) {
-    const board::BoardLog log = board::read_board_log(file);
-    if (comparison.has(Mismatch::Kind::kMissing)) add(discard_in(log));
-    add(closed_path_in(log));
-  }
+  if (comparison.has(Mismatch::Kind::kMissing)) add(discard_in(board_log));
+  add(closed_path_in(board_log));
   add(repeat_in(run.capture));
   return findings;
 }

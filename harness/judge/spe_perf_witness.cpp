@@ -5,6 +5,7 @@
 
 #include "decode/spe/record.hpp"
 #include "judge/pmu_run.hpp"
+#include "judge/sample_fields.hpp"
 #include "os/text.hpp"
 
 namespace auxrig::judge {
@@ -108,10 +109,21 @@ std::vector<View> spe_views(const runfolder::Case& planned) {
                        std::string(kSynthesis), "--strip"},
                       script("{scratch}", "hw:" + fields)}});
   }
+  if (std::ranges::count(planned.expected.views, kSampleFields) > 0) {
+    std::vector<std::string> command = script("{capture}", "time,event,addr,data_src,ip,phys_addr");
+    command.insert(command.end(), {"--itrace=fmtM", "--ns"});
+    views.push_back({std::string(kSampleFields), {command}});
+  }
   return views;
 }
 
 Findings hear_perf_on_spe(const PmuRun& run, const std::string& view, std::string_view output) {
+  if (view == kSampleFields) {
+    const std::optional<std::string> fault = check_spe_fields(run, output);
+    if (!fault) return {};
+    return {
+        {"perf-" + view, Evidence::kDecoder, fmt::format("in the view '{}', {}", view, *fault)}};
+  }
   OurSamples decoded;
   run.decode(decoded);
   Samples& ours = decoded.samples;

@@ -106,6 +106,10 @@ class SpeWitness : public decode::Listener {
             "is quicker than min_latency");
     require(record.timestamped == (run_.setting("ts_enable") != 0), "timestamps",
             record.timestamped ? "has a timestamp" : "has no timestamp");
+    // The driver gives root the context if CONFIG_PID_IN_CONTEXTIDR is set, as it is in Debian.
+    const bool owed =
+        run_.planned.machine.privileged && !run_.planned.software.stock_kernel.empty();
+    require(record.context || !owed, "spe-context", "has no context packet");
     const bool physical = run_.setting("pa_enable") != 0;
     const bool translated = user && record.data_address && record.has(event::kRetired);
     require(record.physical_address ? physical : !physical || !translated, "spe-physical",

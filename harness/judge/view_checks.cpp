@@ -5,6 +5,7 @@
 #include <cinttypes>
 
 #include "judge/address_windows.hpp"
+#include "judge/sample_fields.hpp"
 #include "judge/views.hpp"
 #include "judge/witnesses.hpp"
 #include "os/text.hpp"
@@ -155,6 +156,7 @@ Findings check_view(const DecodedRun& run, const std::string& view) {
   const Complaint complaint = is_script                ? check_every_branch(run)
                               : view == "instructions" ? check_instructions(run, lines)
                               : view == "report-cpu"   ? check_cpu_report(run, lines)
+                              : view == kSampleFields  ? check_branch_fields(run, text)
                               : view == "dump"         ? check_dump(run, lines)
                                                        : check_stacks(run, lines);
   if (!complaint) return {};

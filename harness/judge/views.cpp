@@ -35,6 +35,9 @@ std::vector<View> coresight_views(const runfolder::Case& planned) {
       {"timeless", {on("script", "{capture}", {"--itrace=Zb", "-F", "tid,cpu,ip,addr"})}},
       {"report-cpu",
        {on("report", "{capture}", {"--stdio", "--itrace=i1i", "-C", cpu, "-F", "sample,cpu"})}},
+      {"sample-fields",
+       {on("script", "{capture}",
+           {"--itrace=b", "--ns", "-F", "pid,tid,time,flags,ip,addr,insn"})}},
       {"dump", {on("report", "{capture}", {"--stdio", "-D"})}},
       {"inject",
        // perf inject has no --symfs, so it finds the workload by its build ID.

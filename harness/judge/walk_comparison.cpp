@@ -44,6 +44,8 @@ class Matcher {
   }
 
   WalkComparison match() && {
+    std::erase_if(left_, [&](const Seen& seen) { return pair_exactly(seen); });
+    note_interchangeable();
     std::erase_if(left_, [&](const Seen& seen) { return pair_by_path(seen, true); });
     std::erase_if(left_, [&](const Seen& seen) { return pair_by_path(seen, false); });
     std::erase_if(left_, [&](const Seen& seen) { return pair_by_cpu(*seen.window); });
@@ -72,6 +74,34 @@ class Matcher {
     result_.mismatches.push_back({kind, expected_[index].walk.cpu, &expected_[index], window});
   }
 
+  bool pair_exactly(const Seen& seen) {
+    for (const std::size_t index : walks_by_path_[seen.key]) {
+      const auto strays = [&](Kind kind) {
+        return stray_step(*seen.window, expected_[index], kind) != nullptr;
+      };
+      if (!is_free(index) || strays(Kind::kWrongCpu) || strays(Kind::kWrongThread)) continue;
+      taken_[index] = true;
+      result_.matched[index] = seen.window;
+      return true;
+    }
+    return false;
+  }
+
+  void note_interchangeable() {
+    const auto place = [&](std::size_t index) {
+      return std::pair(expected_[index].walk.cpu, expected_[index].tid);
+    };
+    for (const auto& [key, alike] : walks_by_path_) {
+      std::set<std::pair<Cpu, decode::Tid>> short_of_one;
+      for (const std::size_t index : alike) {
+        if (is_free(index)) short_of_one.insert(place(index));
+      }
+      for (const std::size_t index : alike) {
+        if (short_of_one.contains(place(index))) result_.interchangeable.insert(index);
+      }
+    }
+  }
+
   bool pair_by_path(const Seen& seen, bool same_cpu) {
     const Window& window = *seen.window;
     for (const std::size_t index : walks_by_path_[seen.key]) {
@@ -81,11 +111,8 @@ class Matcher {
         note(Kind::kWrongCpu, index, &window);
       } else if (stray_step(window, expected_[index], Kind::kWrongThread) != nullptr) {
         note(Kind::kWrongThread, index, &window);
-      } else if (!on_cpu) {
-        note(Kind::kNoCpu, index, &window);
       } else {
-        taken_[index] = true;
-        result_.matched[index] = &window;
+        note(Kind::kNoCpu, index, &window);
       }
       return true;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct Mismatch {
 struct WalkComparison {
   std::vector<const inspect::Window*> matched;  // by walk; nullptr where there is no exact match
   std::vector<Mismatch> mismatches;
+  // Seeds come round again, so a thread may take one path twice on one CPU. If only some of such
+  // twins are matched, each window may be that of any of them. These are their indexes.
+  std::set<std::size_t> interchangeable;
 
   [[nodiscard]] bool has(Mismatch::Kind kind) const {
     return std::ranges::count(mismatches, kind, &Mismatch::kind) > 0;

@@ -1,6 +1,7 @@
 // What each witness has to say of a run. docs/verdicts.md lists the checks.
 #pragma once
 
+#include "board/log.hpp"
 #include "judge/decoded_run.hpp"
 #include "judge/golden.hpp"
 #include "judge/walk_comparison.hpp"
@@ -10,10 +11,12 @@ namespace auxrig::judge {
 // The kernel's log, taint and use counts, the devices that it probed, and the hardware's rules.
 // `manifest` is nullptr if the agent left none.
 Findings hear_kernel(const runfolder::Folder& folder, const runfolder::Case& planned,
-                     const runfolder::Manifest* manifest, const runfolder::Ending& ending);
+                     const runfolder::Manifest* manifest, const runfolder::Ending& ending,
+                     const board::BoardLog& board_log);
 
 // Nothing unless walks are wrong: a sink may well lose trace that no scenario is about.
-Findings check_sinks(const DecodedRun& run, const WalkComparison& comparison);
+Findings check_sinks(const DecodedRun& run, const WalkComparison& comparison,
+                     const board::BoardLog& board_log);
 
 // How perf record ended. With no findings and no refusal expected, there is a capture to judge.
 Findings check_recording(const runfolder::Folder& folder, const runfolder::Case& planned,
@@ -31,7 +34,10 @@ std::optional<Finding> check_refusal(std::string_view program, const runfolder::
 std::vector<ExpectedWalk> expected_walks(const DecodedRun& run, const Golden& golden);
 
 // The capture's invariants, metadata, trace IDs and formats.
-Findings check_capture(const DecodedRun& run);
+Findings check_capture(const DecodedRun& run, const board::BoardLog& board_log = {});
+
+// Whether the trace units were given the options that the event asks for.
+Findings check_options(const DecodedRun& run, const board::BoardLog& board_log);
 
 // Exception levels and address filters. A range filter leaves no whole walk, so it marks them all
 // as not traced.

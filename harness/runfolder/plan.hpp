@@ -117,8 +117,9 @@ struct Filter {
 };
 
 // Further ways to have perf show a capture. judge/views.hpp has their commands.
-constexpr std::string_view kViews[] = {"every-branch", "instructions", "branch-stacks", "timeless",
-                                       "report-cpu",   "dump",         "inject"};
+constexpr std::string_view kViews[] = {"every-branch", "instructions", "branch-stacks",
+                                       "timeless",     "report-cpu",   "dump",
+                                       "inject",       "sample-fields"};
 
 struct Expected {
   std::string golden;

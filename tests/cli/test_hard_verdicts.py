@@ -15,14 +15,15 @@ STACKS = "cs_etm.branch_stacks.per-cpu.etr-4"
 REPORTS = "cs_etm.reports.per-cpu.trbe-4"
 RANGE = "cs_etm.range_filter.per-thread.etr-4"
 SYSFS = "cs_etm.sysfs_first.per-thread.etr-4"
+FIELDS = "cs_etm.sample_fields.per-cpu.trbe-4"
 FLAGS_AT, TRUNCATED = 24, 1
 
 
 @pytest.fixture(scope="module")
 def recorded(auxrig, tmp_path_factory):
     out = tmp_path_factory.mktemp("recorded")
-    run = auxrig("run", SLOW, SNAPSHOT, PERIOD, STACKS, REPORTS, RANGE, SYSFS, "--out", out,
-                 "--no-expectations")
+    run = auxrig("run", SLOW, SNAPSHOT, PERIOD, STACKS, REPORTS, RANGE, SYSFS, FIELDS,
+                 "--out", out, "--no-expectations")
     assert run.returncode == 0, run.stdout + run.stderr
     return out
 
@@ -66,6 +67,13 @@ def test_another_loss_than_was_expected(copy, checks, loss, check):
     folder = copy(SLOW)
     expect(folder, loss=loss)
     assert check in checks(folder)
+
+
+def test_a_loss_that_no_barrier_marks(copy, checks):
+    folder = copy(SLOW)
+    with PerfData(folder / "perf.data") as data:
+        data.bytes[:] = data.bytes.replace(b"\xff\xff\xff\x7f" * 4, bytes(16))
+    assert "no-barrier" in checks(folder)
 
 
 def test_a_snapshot_that_lacks_the_newest_trace(copy, checks):
@@ -131,6 +139,21 @@ def test_a_view_that_is_wrong(copy, checks, name, view, spoil):
     assert checks(folder).keys() == {f"perf-{view}"}
 
 
+@pytest.mark.parametrize("pattern, wrong, message", [
+    (" call ", " jmp ", "is a 'call', but perf calls it 'jmp'"),
+    (" jcc ", " ", "is a 'jcc', but perf calls it ''"),
+    (r"\d+/(\d+)", r"\1/\1", "is in process"),
+    (r"(\d+\.\d+:)", r"1\1", "but the session ran from"),
+    (" insn: .*", "", "but perf shows ''"),
+    ("=>", "", "no sample is of a walk"),
+])
+def test_a_branch_sample_with_a_wrong_field(copy, checks, pattern, wrong, message):
+    folder = copy(FIELDS)
+    output = folder / "perf-sample-fields.txt"
+    output.write_text(re.sub(pattern, wrong, output.read_text()))
+    assert message in checks(folder)["perf-sample-fields"]
+
+
 def test_an_extra_session_is_judged_too(copy, checks):
     folder = copy(SYSFS)
     with PerfData(folder / "sessions/early/perf.data") as data:
@@ -160,3 +183,12 @@ steps = [
     assert run.returncode == 1
     assert "/tmc_etr0/enable_sink reads '0', and not '1'" in run.stdout
     assert "must fail with EBUSY, but it worked" in run.stdout
+
+
+def test_the_session_that_failed_is_named_before_those_that_it_cut_short(copy, checks):
+    folder = copy(SYSFS)
+    for session, changes in ((folder, {"unfinished": "no answer"}),
+                             (folder / "sessions/early", {"record_status": {"code": 1}})):
+        file = session / "manifest.json"
+        file.write_text(json.dumps({**json.loads(file.read_text()), **changes}))
+    assert list(checks(folder)) == ["record-failed", "unfinished"]

@@ -10,6 +10,7 @@ import pytest
 from perf_data import AUX, AUXTRACE, PerfData
 
 SPE = "arm_spe.injected.per-cpu.spe-4"
+SPE_FIELDS = "arm_spe.memory_fields.per-cpu.spe-4"
 PTT = "hisi_ptt.inbound_8dw.system-wide.ptt-4"
 PMCU = "hisi_pmcu.clusters.system-wide.pmcu-12"
 
@@ -21,7 +22,7 @@ ENTRY = 32
 @pytest.fixture(scope="module")
 def recorded(auxrig, tmp_path_factory):
     out = tmp_path_factory.mktemp("recorded")
-    run = auxrig("run", SPE, PTT, PMCU, "--out", out)
+    run = auxrig("run", SPE, SPE_FIELDS, PTT, PMCU, "--out", out)
     assert run.returncode == 0, run.stdout + run.stderr
     return out
 
@@ -185,3 +186,25 @@ def test_pmcu_counts_other_events(copy_of):
     run = copy_of(PMCU)
     run.edit("case.json", lambda text: text.replace("0x10 0x11", "0x11 0x10"))
     assert run.failures() == {"pmcu-header"}
+
+
+@pytest.mark.parametrize("pattern, wrong", [
+    ("tlb-miss", "llc-miss"),
+    (r"(?m)\w+$", "0"),
+    (r"2 \|OP LOAD", "4 |OP STORE"),
+    (r"\.\d", "."),
+    (r"\A.*\n", ""),
+    (r"\A", "noise\n"),
+], ids=["event", "physical-address", "direction", "time", "missing", "no-sample"])
+def test_a_memory_sample_with_a_wrong_field(copy_of, pattern, wrong):
+    run = copy_of(SPE_FIELDS)
+    run.edit("perf-sample-fields.txt", lambda text: re.sub(pattern, wrong, text))
+    assert run.failures() == {"perf-sample-fields"}
+
+
+def test_a_record_without_its_context(copy_of):
+    run = copy_of(SPE)
+    start = run.first()["offset"]
+    with run.capture() as data:
+        data.bytes[start + THREAD - 1:start + THREAD + 4] = bytes(5)
+    assert "spe-context" in run.failures()

@@ -87,8 +87,9 @@ def test_a_perf_with_no_host_build_decodes_on_the_board(auxrig, source, tmp_path
 
 
 def test_flagged_loss_is_tried_again_with_more_room(auxrig, tmp_path):
-    steps = 'steps = ["start", { burst = "first", walks = 20 }, "stop"]'
-    tight = scenario(tmp_path / "tight.toml", "aux_kib = 8", steps)
+    # More walks than seeds, so those that survive are twins of some that are lost.
+    steps = 'steps = ["start", { burst = "first", walks = 400 }, "stop"]'
+    tight = scenario(tmp_path / "tight.toml", "aux_kib = 128", steps)
     auxrig("run", tight, "--out", tmp_path / "out")
     [(name, result)] = results(tmp_path / "out").items()
     assert result["status"] == "pass", result["message"]

@@ -119,7 +119,17 @@ def test_a_format_flag_that_belies_the_sink(failure, trbe):
     with PerfData(trbe / "perf.data") as data:
         record = max(data.records(AUX, cpu=3), key=lambda one: data.get("Q", one.start + 16))
         data.put("Q", record.start + 24, 0)
-    assert f"{record.start:#x} is flagged formatted" in failure(trbe)[1]["format-of-sink"]
+    blame, found = failure(trbe)
+    assert f"{record.start:#x} is flagged formatted" in found["format-of-sink"]
+    assert blame == "kernel"
+
+
+def test_a_recorder_may_have_chosen_the_other_kind_of_sink(failure, trbe):
+    with PerfData(trbe / "perf.data") as data:
+        for record in data.records(AUX):
+            data.put("Q", record.start + 24, 0)
+    blame, found = failure(trbe)
+    assert "format-of-sink" in found and blame == "unknown"
 
 
 def test_a_trace_id_announced_twice_or_never(failure, trbe):
@@ -141,6 +151,14 @@ def test_a_mishandled_sink_counts_only_if_a_walk_is_lost(auxrig, failure, etr, l
     blame, findings = failure(etr)
     assert blame == "kernel"
     assert {check, "missing-walk"} <= findings.keys()
+
+
+def test_an_option_that_never_reached_the_trace_unit(auxrig, failure, etr):
+    case, log = etr / "case.json", etr / "board.log"
+    case.write_text(case.read_text().replace("cs_etm//", "cs_etm/cycacc=1,retstack=0/"))
+    assert "'cycacc', but CPU 0-3 was traced without it" in failure(etr)[1]["option-ignored"]
+    log.write_text(re.sub(r"(config \d) .*", r"\1 0x10", log.read_text()))
+    assert auxrig("judge", etr).returncode == 0
 
 
 def test_frames_that_two_cpus_were_given(failure, etr):

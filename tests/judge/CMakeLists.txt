@@ -1,1 +1,2 @@
-auxrig_test(judge SOURCES cut_short_test.cpp verdict_test.cpp LINKS auxrig::judge)
+auxrig_test(judge SOURCES cut_short_test.cpp verdict_test.cpp walk_comparison_test.cpp
+  LINKS auxrig::judge)

@@ -156,6 +156,7 @@ void Board::after_write(Cpu cpu, bool was_enabled) {
   if (was_enabled || !is_enabled(cpu)) return;
 
   const TraceUnit& unit = units_.at(cpu);
+  journal_.configured(cpu, unit.written_config());
   const SinkNames sinks = unit.open_sinks();
   if (sinks.empty()) journal_.enabled(cpu, unit.written_trace_id(), "");
   for (const std::string_view sink : sinks) {

@@ -20,6 +20,10 @@ void Journal::enabled(Cpu cpu, std::uint32_t trace_id, std::string_view sink) {
                   sink.empty() ? format::kNoSink : sink));
 }
 
+void Journal::configured(Cpu cpu, std::uint32_t trcconfigr) {
+  add(fmt::format("{} {} {:#x}", format::kConfigWord, number(cpu), trcconfigr));
+}
+
 void Journal::discarded(std::string_view sink) {
   add(fmt::format("{} {}", format::kDiscardWord, sink));
 }

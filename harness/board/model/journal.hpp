@@ -30,6 +30,7 @@ class Journal {
 
   void broken(std::string_view device, std::string_view rule, std::string_view text);
   void enabled(Cpu cpu, std::uint32_t trace_id, std::string_view sink);
+  void configured(Cpu cpu, std::uint32_t trcconfigr);
   void discarded(std::string_view sink);
 
  private:

@@ -24,6 +24,7 @@ class TraceUnit : public Component, public Upstream {
   // Bit n is set if the unit's filter lets ELn through.
   [[nodiscard]] std::uint32_t visible_levels() const;
 
+  [[nodiscard]] std::uint32_t written_config() const { return stored(trc::kConfigr); }
   [[nodiscard]] std::uint32_t written_trace_id() const { return stored(trc::kTraceIdr); }
   [[nodiscard]] TraceId trace_id() const;
   [[nodiscard]] SinkNames open_sinks() const;

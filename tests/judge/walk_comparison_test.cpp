@@ -1,0 +1,52 @@
+#include "judge/walk_comparison.hpp"
+
+#include <gtest/gtest.h>
+
+namespace auxrig::judge {
+namespace {
+
+using Kind = Mismatch::Kind;
+
+// Every walk takes the same path, so only its thread and its turn tell it from the others.
+class Twins : public testing::Test {
+ protected:
+  WalkComparison compare(const std::vector<int>& walked_by, const std::vector<int>& seen_in) {
+    for (const int thread : walked_by) walks_.push_back({{}, decode::Tid(thread), path_});
+    for (const int thread : seen_in) {
+      const decode::Origin origin{.cpu = Cpu{0}, .tid = decode::Tid(thread)};
+      windows_.push_back({.first = origin, .last = origin, .steps = {{origin, path_[0].branch}}});
+    }
+    return compare_walks(walks_, windows_);
+  }
+
+ private:
+  std::vector<inspect::Step> path_{1};
+  std::vector<ExpectedWalk> walks_;
+  std::vector<inspect::Window> windows_;
+};
+
+TEST_F(Twins, HaveTheirPlacesIfAllAreThere) {
+  const WalkComparison comparison = compare({7, 7}, {7, 7});
+  EXPECT_TRUE(comparison.mismatches.empty());
+  EXPECT_TRUE(comparison.interchangeable.empty());
+}
+
+TEST_F(Twins, AreInterchangeableIfOneIsLost) {
+  const WalkComparison comparison = compare({7, 8, 7}, {7, 8});
+  EXPECT_TRUE(comparison.has(Kind::kMissing));
+  EXPECT_EQ(comparison.interchangeable, (std::set<std::size_t>{0, 2}));
+}
+
+TEST_F(Twins, ALostWalkDoesNotTakeAnotherThreadsWindow) {
+  const WalkComparison comparison = compare({7, 8}, {8});
+  ASSERT_EQ(comparison.mismatches.size(), 1);
+  EXPECT_EQ(comparison.mismatches[0].kind, Kind::kMissing);
+  EXPECT_NE(comparison.matched[1], nullptr);
+}
+
+TEST_F(Twins, AWindowOfTheWrongThreadIsStillFound) {
+  EXPECT_TRUE(compare({7, 8}, {8, 8}).has(Kind::kWrongThread));
+}
+
+}  // namespace
+}  // namespace auxrig::judge
