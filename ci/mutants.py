@@ -23,6 +23,7 @@ SOURCE = Path(__file__).resolve().parent.parent
 MUTANTS = SOURCE / "fixtures/mutants"
 AUXRIG = Path(os.environ.get("AUXRIG_BUILD", SOURCE / "build")) / "auxrig"
 RIGHT_BLAME_SHARE = 0.9
+USUAL_BOARD = "etr-4"
 
 Results = dict[str, dict[str, Any]]  # by name, as in results.json
 
@@ -31,6 +32,7 @@ class Catch(NamedTuple):
     result: str
     check: str
     blame: str
+    board: str
 
 
 class Suite:
@@ -65,7 +67,7 @@ def catch(suite: Suite, patch: Path) -> Catch | None:
     for name, control in suite.unpatched(failed).items():
         if control["status"] in ("pass", "xfail"):
             result = results[name]
-            return Catch(name, result["findings"][0]["check"], result["blame"])
+            return Catch(name, result["findings"][0]["check"], result["blame"], result["used"]["board"])
     if failed:
         raise CannotRun(f"{failed[0]} is not well even without a patch, so it can catch nothing")
     return None
@@ -113,7 +115,9 @@ def score_mutants(suite: Suite, patches: Sequence[Path], rival: perf_tests.Rival
             blamed += found.blame == wanted
             note = "" if found.blame == wanted else f", **not** `{wanted}`"
             cells = [f"`{found.result}`", f"`{found.check}`", f"`{found.blame}`{note}"]
-        row(f"`{patch.stem}`", *cells, *([rival.verdict(patch)] if rival else []))
+        if rival:  # on the hardware that is known to show the fault
+            cells.append(rival.verdict(patch, found.board if found else USUAL_BOARD))
+        row(f"`{patch.stem}`", *cells)
     print(f"\n{caught} of {len(patches)} caught, {blamed} with the right blame")
     return caught == len(patches) and blamed >= RIGHT_BLAME_SHARE * caught
 
@@ -147,14 +151,14 @@ def patch_named(patches: Sequence[Path], name: str) -> Path:
 
 def main() -> int:
     others = sorted([*MUTANTS.glob("harmless/*.patch"), *MUTANTS.glob("fixes/*.patch")])
-    shipped = [*sorted(MUTANTS.glob("*.patch")), *others]
+    shipped = [*sorted(MUTANTS.glob("*.patch")), *sorted(MUTANTS.glob("invented/*.patch")), *others]
     parser = argparse.ArgumentParser(prog="ci/mutants", description=__doc__)
     parser.add_argument("patches", nargs="*", type=functools.partial(patch_named, shipped),
                         metavar="NAME|FILE", help="default: mutants, harmless patches and fixes")
     parser.add_argument("--select", action="append", default=[], metavar="GLOB",
                         help="run these results, and not the whole suite")
     parser.add_argument("--perf-tests", nargs="?", const="*", metavar="GLOB",
-                        help="also run perf's own shell tests, or those that match; this is slow")
+                        help="also run perf's own shell tests, or those that match")
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the run folders here")
     parser.add_argument("-j", "--jobs", type=int, help="boards at once")
     parser.add_argument("--timeout", type=int, help="seconds for one recording")

@@ -1,78 +1,63 @@
 """perf's own CoreSight and SPE shell tests, unchanged, on the virtual board: a yardstick."""
 
 import fnmatch
-import shutil
-import subprocess
-import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from provision import make, sources, stock, tools
+from ci import perf_test_board
 from provision.errors import CannotRun
 
-_SHELL_TESTS = "tools/perf/tests/shell"
-_TIMEOUT_SECONDS = 3600  # they decode millions of branches inside the emulator
-
-_CORESIGHT_BOARDS = ("etr-4", "trbe-4")
-_BOARDS = {
-    "coresight/*.sh": _CORESIGHT_BOARDS,
-    "test_arm_coresight.sh": _CORESIGHT_BOARDS,
-    "test_arm_spe*.sh": ("spe-4",),
-}
-
-# The board has no shell and no utilities of its own.
-_START = """
-busybox --install -s /usr/bin
-[ -e /bin/sh ] || { mkdir -p /bin; ln -s /usr/bin/busybox /bin/sh; }
-exec "$0"
-"""
+_TESTS = ("coresight/*.sh", "test_arm_coresight.sh", "test_arm_spe*.sh")
+_PASSED, _SKIPPED = 0, 2
 
 
 class Rival:
-    """A test catches a patch if it passes without it, and fails, hangs or panics with it."""
+    """A test catches a patch if it passes without it, and twice fails, hangs or panics with it."""
 
     def __init__(self, auxrig: Path, out: Path, glob: str) -> None:
         self._auxrig = auxrig
         self._out = out
-        self._tests = out / "perf-tests"
-        _install(self._tests)
-        every = [
-            (str(script.relative_to(self._tests)), board)
-            for pattern, boards in _BOARDS.items()
-            for script in sorted(self._tests.glob(pattern))
-            for board in boards
-        ]
-        chosen = [each for each in every if fnmatch.fnmatch(".".join(each), glob)]
-        self._sound = [each for each in chosen if self._passes(*each, None)]
-        for test, board in sorted(set(chosen) - set(self._sound)):
-            print(f"{test} does not pass on {board} even without a patch", file=sys.stderr)
-        if not self._sound:
-            raise CannotRun(f"none of perf's tests matches '{glob}' and passes without a patch")
+        self._kit = perf_test_board.make_kit(out)
+        folder = self._kit / "tests"
+        every = [file.relative_to(folder) for each in _TESTS for file in sorted(folder.glob(each))]
+        self._tests = fnmatch.filter(map(str, every), glob)
+        if not self._tests:
+            raise CannotRun(f"none of perf's tests matches '{glob}'")
+        self._sound: dict[tuple[str, str], bool] = {}  # by test and board, once one has failed
 
-    def verdict(self, patch: Path) -> str:
-        for test, board in self._sound:
-            if not self._passes(test, board, patch):
-                return f"`{test}` on `{board}`"
-        return "missed"
+    def verdict(self, patch: Path, board: str) -> str:
+        tests = [test for test in self._tests if self._sound.get((test, board), True)]
+        passed = unsteady = 0
+        for test, status in self._statuses(tests, board, [patch]):
+            passed += status == _PASSED
+            if status in (_PASSED, _SKIPPED) or not self._is_sound(test, board):
+                continue
+            if self._status(test, board, [patch]) not in (_PASSED, _SKIPPED):
+                return f"**caught** by `{Path(test).name}`"
+            unsteady += 1
+        unsound = sum(not self._sound.get((test, board), True) for test in self._tests)
+        counts = {"pass": passed, "unsteady": unsteady, "unusable": unsound}
+        listed = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+        return f"missed: {listed or 'all skip'}"
 
-    def _passes(self, test: str, board: str, patch: Path | None) -> bool:
-        log = self._out / f"{patch.stem if patch else 'unpatched'}.{Path(test).stem}.{board}.log"
-        argv: list[str | Path] = [
-            self._auxrig, "exec", "--board", board, f"--timeout={_TIMEOUT_SECONDS}",
-            *([f"--patch={patch}"] if patch else []),
-            "--program=busybox:busybox-static", f"--put={self._tests}:tests",
-            "--", "busybox", "sh", "-c", _START, f"/work/tests/{test}",
-        ]
-        with log.open("w") as output:
-            status = subprocess.run(argv, stdout=output, stderr=output, check=False).returncode
-        if status not in (0, 1):
-            raise CannotRun(f"{test} could not be run: {log.read_text().strip()}")
-        return status == 0
+    def _is_sound(self, test: str, board: str) -> bool:
+        if (test, board) not in self._sound:
+            self._sound[test, board] = self._status(test, board, []) == _PASSED
+        return self._sound[test, board]
 
+    def _status(self, test: str, board: str, patches: list[Path]) -> int | None:
+        return dict(self._statuses([test], board, patches))[test]
 
-def _install(folder: Path) -> None:
-    with sources.workspace(stock.fetch(stock.DEFAULT)).checked_out({}) as tree:
-        shutil.copytree(tree / _SHELL_TESTS, folder, dirs_exist_ok=True)
-    for source in folder.glob("coresight/*/*.[cS]"):
-        libraries = "-nostdlib" if source.suffix == ".S" else "-pthread"
-        gcc = make.cross_prefix() + "gcc"
-        tools.run([gcc, "-static", libraries, "-o", source.with_suffix(""), source])
+    def _statuses(
+        self, tests: Sequence[str], board: str, patches: list[Path]
+    ) -> Iterator[tuple[str, int | None]]:
+        """The tests share a board, as under `perf test`, until one fails."""
+        log = self._out / f"{patches[0].stem if patches else 'unpatched'}.{board}.perf-tests.log"
+        left = list(tests)
+        while left:
+            with perf_test_board.booted(self._auxrig, self._kit, board, patches, log) as running:
+                while (status := running.run_test(left[0])) in (_PASSED, _SKIPPED):
+                    yield left.pop(0), status
+                    if not left:
+                        return
+            yield left.pop(0), status

@@ -1,0 +1,16 @@
+"""ci/mutants, with perf's own tests beside the suite."""
+
+import subprocess
+
+import pytest
+
+
+@pytest.mark.nightly
+def test_perfs_tests_catch_one_mutant_and_miss_another(source):
+    done = subprocess.run(
+        [source / "ci/mutants", "any-map-metadata", "hw-id-repeated",
+         "--select=migrating.*.etr-4", "--perf-tests=test_arm_coresight.sh"],
+        capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    verdicts = [line.split("|")[-2].strip() for line in done.stdout.splitlines() if "| `" in line]
+    assert verdicts == ["**caught** by `test_arm_coresight.sh`", "missed: 1 pass"]
