@@ -67,7 +67,8 @@ def catch(suite: Suite, patch: Path) -> Catch | None:
     for name, control in suite.unpatched(failed).items():
         if control["status"] in ("pass", "xfail"):
             result = results[name]
-            return Catch(name, result["findings"][0]["check"], result["blame"], result["used"]["board"])
+            check = result["findings"][0]["check"]
+            return Catch(name, check, result["blame"], result["used"]["board"])
     if failed:
         raise CannotRun(f"{failed[0]} is not well even without a patch, so it can catch nothing")
     return None
