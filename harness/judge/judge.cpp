@@ -61,8 +61,8 @@ class Hearing {
     hear_session(*manifest);
     for (const auto& entry : planned_.sessions) hear_extra_session(entry.first);
     // A session that fails leaves the others unfinished, so its own finding goes first.
-    std::ranges::stable_partition(
-        result_.findings, [](const Finding& finding) { return finding.check != "unfinished"; });
+    std::stable_partition(result_.findings.begin(), result_.findings.end(),
+                          [](const Finding& finding) { return finding.check != "unfinished"; });
   }
 
   // Why the agent found the machine unfit, if it did.

@@ -155,7 +155,7 @@ INSTANTIATE_TEST_SUITE_P(Gzip, LiveBoard,
 // while it is stopped: the known failures last-two-stop-at-once and joins-stopped-sink. Such a
 // capture says nothing about the board.
 std::unique_ptr<Recording> record_with_nothing_discarded(const Hardware& hardware) {
-  constexpr int kTries = 6;
+  constexpr int kTries = 20;  // in the plain encoding, about every second one meets a race
   for (int tried = 0; tried < kTries; ++tried) {
     auto recording = std::make_unique<Recording>(hardware, Levels::kUserAndKernel);
     const BoardLog& log = recording->log;

@@ -72,7 +72,8 @@ TEST_F(Logs, DamagedTruthIsRefused) {
 TEST_F(Logs, DamagedBoardLogIsRefusedByLine) {
   write_file(file, "");
   EXPECT_THAT([&] { read_board_log(file); }, ThrowsMessage<BadInput>(HasSubstr("log:1:")));
-  for (const char* line : {"enable 1 0x10", "enable x 0x10 etr0", "rule etm0", "config 1", "hello"}) {
+  for (const char* line :
+       {"enable 1 0x10", "enable x 0x10 etr0", "rule etm0", "config 1", "hello"}) {
     write_file(file, std::string("auxrig board log 1\nenable 0 0x10 -\n") + line + "\n");
     EXPECT_THAT([&] { read_board_log(file); }, ThrowsMessage<BadInput>(HasSubstr("log:3:")));
   }
