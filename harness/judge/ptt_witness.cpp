@@ -26,9 +26,10 @@ std::string describe(const Entry& entry) {
   return fmt::format("{}, time {:#x}", inspect::canonical(entry), entry.time);
 }
 
-// How long every session is known to have run. Starting and stopping alone take over a millisecond.
+// How long every session is known to have run.
 std::uint64_t least_nanoseconds(const runfolder::Plan& plan) {
-  std::uint64_t now = 0;  // in milliseconds of dwelling
+  constexpr std::uint64_t kStartAndStop = 100'000;  // they have been seen to take just 500,000
+  std::uint64_t now = 0;                            // in milliseconds of dwelling
   std::map<std::string, std::uint64_t> began;
   std::optional<std::uint64_t> least;
   for (const runfolder::Step& step : plan.steps) {
@@ -36,7 +37,7 @@ std::uint64_t least_nanoseconds(const runfolder::Plan& plan) {
     if (step.verb == Verb::kDwell) now += step.milliseconds;
     if (step.verb == Verb::kStop) least = std::min(least.value_or(now), now - began[step.session]);
   }
-  return (1 + least.value_or(0)) * 1'000'000;
+  return kStartAndStop + least.value_or(0) * 1'000'000;
 }
 
 class PttWitness : public decode::Listener {
