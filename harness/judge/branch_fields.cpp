@@ -5,13 +5,12 @@
 #include <cinttypes>
 #include <cstring>
 
+#include "judge/edge.hpp"
 #include "judge/sample_fields.hpp"
 #include "os/text.hpp"
 
 namespace auxrig::judge {
 namespace {
-
-using Edge = std::pair<std::uint64_t, std::uint64_t>;
 
 constexpr std::uint64_t kNanosecondsPerSecond = 1'000'000'000;
 // perf reckons the time between timestamps from the count of instructions.
@@ -97,7 +96,7 @@ std::optional<std::string> check_branch_fields(const DecodedRun& run, std::strin
   std::map<std::pair<decode::Tid, Edge>, const inspect::Step*> judged;
   for (const inspect::Window& window : run.windows) {
     for (const inspect::Step& step : window.steps) {
-      judged[{step.origin.tid, {step.branch.from.address, step.branch.to.address}}] = &step;
+      judged[{step.origin.tid, edge_of(step)}] = &step;
     }
   }
   std::uint64_t began = UINT64_MAX;

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "judge/event_terms.hpp"
 #include "judge/witnesses.hpp"
-#include "os/text.hpp"
 
 namespace auxrig::judge {
 namespace {
@@ -24,9 +24,7 @@ constexpr Option kOptions[] = {
 bool asks_for(const runfolder::Plan& plan, const Option& option) {
   for (const std::string& word : plan.record_options) {
     if (!word.starts_with(runfolder::kCoreSightPmu)) continue;
-    const std::size_t first = word.find('/') + 1;
-    const std::string terms = word.substr(first, word.rfind('/') - first);
-    for (const std::string_view term : split(terms, ',')) {
+    for (const std::string_view term : terms_of(word)) {
       if (term == option.term || term == fmt::format("{}=1", option.term)) return true;
     }
   }

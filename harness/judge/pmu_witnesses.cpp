@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "judge/event_terms.hpp"
 #include "judge/pmu_run.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
@@ -33,9 +34,7 @@ void check_terms(const PmuRun& run, Breaches& breaches) {
   const auto event = std::ranges::find_if(
       options, [&](const std::string& word) { return word.starts_with(run.planned.plan.pmu); });
   if (event == options.end()) return;
-  const std::size_t first = event->find('/') + 1;
-  const std::string terms = event->substr(first, event->rfind('/') - first);
-  for (const std::string_view term : split(terms, ',')) {
+  for (const std::string_view term : terms_of(*event)) {
     const std::size_t equals = term.find('=');
     const std::string_view name = term.substr(0, equals);
     const auto asked = equals == term.npos ? 1 : parse_number(term.substr(equals + 1), 10);

@@ -5,6 +5,7 @@
 #include <cinttypes>
 
 #include "judge/address_windows.hpp"
+#include "judge/edge.hpp"
 #include "judge/sample_fields.hpp"
 #include "judge/views.hpp"
 #include "judge/witnesses.hpp"
@@ -14,12 +15,7 @@ namespace auxrig::judge {
 namespace {
 
 using Complaint = std::optional<std::string>;
-using Edge = std::pair<std::uint64_t, std::uint64_t>;
 using Lines = std::vector<std::string_view>;
-
-Edge edge_of(const inspect::Step& step) {
-  return {step.branch.from.address, step.branch.to.address};
-}
 
 // Every Nth instruction that a CPU ran is a sample.
 Complaint check_instructions(const DecodedRun& run, const Lines& lines) {
