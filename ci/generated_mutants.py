@@ -79,7 +79,7 @@ def outcome_of(argv: Sequence[str]) -> tuple[str | None, str]:
 
 
 def score(run: Sequence[str], out: Path, covered: Path | None, count: int, seed: int,
-          most_results: int | None) -> bool:
+          most_results: int | None, jobs: int | None) -> bool:
     """`run` is the start of an `auxrig run` command."""
     if covered is None:
         covered = out / "coverage"
@@ -104,7 +104,7 @@ def score(run: Sequence[str], out: Path, covered: Path | None, count: int, seed:
 
     tally: Counter[str] = Counter()
     print("| Line | Mutant | Outcome | | Seconds |\n|---|---|---|---|---|")
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    pool = ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0)))
     try:
         for outcome, row in pool.map(tried, mutation.drawn(list(coverage.results), texts, seed)):
             print(row, flush=True)

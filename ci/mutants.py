@@ -273,7 +273,7 @@ def main() -> int:
                        *(option for option in options if not option.startswith("--jobs"))]
                 return int(not generated_mutants.score(
                     run, out, arguments.covered, arguments.generate, arguments.seed,
-                    arguments.most_results))
+                    arguments.most_results, arguments.jobs))
             if mutants := [patch for patch in chosen if patch not in others]:
                 tests = arguments.perf_tests
                 rival = perf_tests.Rival(AUXRIG, out, tests) if tests else None

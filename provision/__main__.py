@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
 from pathlib import Path
@@ -34,6 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     driver.add_argument("--kernel", choices=stock.SUITES, default=stock.DEFAULT)
     driver.add_argument("--build", type=Path, metavar="DIR", help="for the kernel built there")
     driver.add_argument("--digest", help="of that kernel's Image")
+    driver.add_argument("--include", type=Path, metavar="DIR", help="headers for a fixture")
 
     commands.add_parser("qemu", help="the emulator, with the bridge")
 
@@ -60,9 +62,11 @@ def _answer(arguments: argparse.Namespace) -> cache.Manifest:
     if arguments.command == "perf":
         return kernels.resolve_perf(arguments.name)
     if arguments.command == "driver" and arguments.build:
-        return {"module": str(drivers.for_build(arguments.name, arguments.build, arguments.digest))}
+        build = arguments.build, arguments.digest
+        return {"module": str(drivers.for_build(arguments.name, *build, arguments.include))}
     if arguments.command == "driver":
-        return {"module": str(drivers.for_stock(arguments.name, stock.fetch(arguments.kernel)))}
+        kernel = stock.fetch(arguments.kernel)
+        return {"module": str(drivers.for_stock(arguments.name, kernel, arguments.include))}
     if arguments.command == "cache":
         return upkeep.survey(arguments.prune)
     if arguments.command == "qemu":
@@ -73,10 +77,29 @@ def _answer(arguments: argparse.Namespace) -> cache.Manifest:
     return {"program": str(program.path), "root": str(program.root), "packages": program.packages}
 
 
+def _reads_users_files(arguments: argparse.Namespace) -> bool:
+    if arguments.command == "kernel":
+        own = arguments.modules, arguments.patch, arguments.tree, arguments.debug, arguments.dwarf
+        return any(own) or not {arguments.name, arguments.perf} <= {*stock.SUITES, None}
+    if arguments.command == "qemu":
+        return any(name.startswith("AUXRIG_QEMU") for name in os.environ)
+    return arguments.command == "driver" and bool(arguments.build)
+
+
+def _with_grounds(answer: cache.Manifest, arguments: argparse.Namespace) -> cache.Manifest:
+    """While no file under `rests_on` changes, harness/target/answers.cpp need not ask again."""
+    acts = arguments.command == "cache" or getattr(arguments, "update", False)
+    if acts or _reads_users_files(arguments):
+        return answer
+    sources = [*Path(__file__).parent.glob("*.py"), drivers.FIXTURES / "drivers", qemu.SHIPPED,
+               *qemu.ADDITIONS.values()]
+    return {**answer, "rests_on": sorted(map(str, {*sources, *cache.used}))}
+
+
 def main() -> int:
     arguments = _parser().parse_args()
     try:
-        print(json.dumps(_answer(arguments), indent=2))
+        print(json.dumps(_with_grounds(_answer(arguments), arguments), indent=2))
     except (ProvisionError, OSError) as error:
         print(error, file=sys.stderr)
         return error.status if isinstance(error, ProvisionError) else CannotRun.status

@@ -20,6 +20,8 @@ MANIFEST = "manifest.json"
 # Builds go on in entries of these kinds, so what they hold cannot be sealed.
 _WORKED_IN = ("workspaces", "qemu-trees")
 
+used: set[Path] = set()  # the sealed entries that this process has asked for
+
 
 class Entry(NamedTuple):
     path: Path
@@ -95,6 +97,8 @@ def entry(kind: str, name: str, inputs: object, fill: Callable[[Path, Path], Man
                 seal.write(path)
     with suppress(OSError):  # a read-only cache is still of use
         os.utime(path)  # tells `auxrig cache` when it was last used
+    if kind not in _WORKED_IN:
+        used.add(path)
     return Entry(path, json.loads((path / MANIFEST).read_text()))
 
 

@@ -2,6 +2,7 @@
 
 import fnmatch
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ from .stock import Stock
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 
 _LAYOUT = 2  # raise it when the entries change shape
+
+# This fixture shares structures with the CoreSight core, so it is built with that core's headers.
+CONFIGS = "auxrig-configs"
+_SYSCFG_HEADERS = ("coresight-config.h", "coresight-syscfg.h")
 
 
 class Family(NamedTuple):
@@ -102,12 +107,27 @@ def fixtures() -> list[str]:
     return sorted(path.name for path in (FIXTURES / "drivers").glob("*/"))
 
 
+def syscfg_headers(read: Callable[[str], bytes | None]) -> Path:
+    """A folder with what CONFIGS includes. `read` gives a file of the kernel's source."""
+    files = {name: read(f"{FAMILIES[0].folder}/{name}") for name in _SYSCFG_HEADERS}
+
+    def fill(folder: Path, _scratch: Path) -> cache.Manifest:
+        for name, content in files.items():
+            if content is not None:
+                (folder / name).write_bytes(content)
+        return {}
+
+    return cache.entry("builds", "syscfg-headers", cache.digests(files), fill).path
+
+
 def lacking_in_stock() -> list[str]:
     return [_PTT.name, *_LEFT_OUT, *fixtures()]
 
 
-def for_stock(name: str, stock: Stock) -> Path:
+def for_stock(name: str, stock: Stock, include: Path | None = None) -> Path:
     """The module of a driver that Debian does not ship."""
+    if name == CONFIGS and not include:
+        include = syscfg_headers(sources.workspace(stock).original)
     if name in _LEFT_OUT:
         workspace = sources.workspace(stock)
         if workspace.original(f"{FAMILIES[0].folder}/{name}.c") is None and (
@@ -119,7 +139,7 @@ def for_stock(name: str, stock: Stock) -> Path:
     def fill(folder: Path, scratch: Path) -> cache.Manifest:
         kbuild = headers.kbuild(stock)
         if name != _PTT.name:
-            return _build_fixture(name, kbuild, folder, scratch)
+            return _build_fixture(name, kbuild, include, folder, scratch)
         copy = cache.emptied(scratch / "source")
         files = [f"{_PTT.folder}/{file}" for file in ("Makefile", "hisi_ptt.c", "hisi_ptt.h")]
         sources.extract(stock, files, copy)
@@ -128,32 +148,36 @@ def for_stock(name: str, stock: Stock) -> Path:
         _build(name, kbuild, copy / _PTT.folder, folder, copy)
         return {}
 
-    own = {} if name == _PTT.name else _fixture_digests(name)
+    own = {} if name == _PTT.name else _fixture_digests(name, include)
     return _module_in(cache.entry("builds", name, [_LAYOUT, stock.version, own], fill).path, name)
 
 
-def for_build(name: str, build: Path, digest: str) -> Path:
+def for_build(name: str, build: Path, digest: str, include: Path | None = None) -> Path:
     """The module of a fixture driver, for the kernel with that digest, which `build` made."""
 
     def fill(folder: Path, scratch: Path) -> cache.Manifest:
         source = (build / "source").resolve() if (build / "source").is_dir() else build
-        return _build_fixture(name, make.kbuild(source, build), folder, scratch)
+        return _build_fixture(name, make.kbuild(source, build), include, folder, scratch)
 
-    inputs = [_LAYOUT, digest, _fixture_digests(name)]
+    inputs = [_LAYOUT, digest, _fixture_digests(name, include)]
     return _module_in(cache.entry("builds", name, inputs, fill).path, name)
 
 
-def _fixture_digests(name: str) -> dict[str, str]:
+def _fixture_digests(name: str, include: Path | None) -> dict[str, str]:
     if name not in fixtures():
         raise BadInput(f"there is no driver '{name}' in {FIXTURES / 'drivers'}")
-    files = (FIXTURES / "drivers" / name).iterdir()
+    files = [*(FIXTURES / "drivers" / name).iterdir(), *(include.glob("*.h") if include else [])]
     return {file.name: cache.file_digest(file) for file in files if file.is_file()}
 
 
-def _build_fixture(name: str, kbuild: list[str], folder: Path, scratch: Path) -> cache.Manifest:
+def _build_fixture(
+    name: str, kbuild: list[str], include: Path | None, folder: Path, scratch: Path
+) -> cache.Manifest:
     cache.progress(f"building the {name} driver")
     copy = cache.emptied(scratch / "source")
     shutil.copytree(FIXTURES / "drivers" / name, copy / name)
+    for header in include.glob("*.h") if include else []:
+        shutil.copy(header, copy / name)
     _build(name, kbuild, copy / name, folder, copy)
     return {}
 

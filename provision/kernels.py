@@ -41,6 +41,8 @@ def resolve(
         description = _patched_kernel(_debian_kernel(debian), built)
     else:
         description = own_image or _debian_kernel(stock.fetch(kernel))
+    if built.syscfg_headers:
+        description["on_demand"][drivers.CONFIGS].insert(1, f"--include={built.syscfg_headers}")
     if modules:
         description = _with_modules(description, modules, over_debians=not own_image)
     if built.perf:
@@ -159,6 +161,7 @@ def _with_modules(kernel: cache.Manifest, given: Path, over_debians: bool) -> ca
     pristine = name is not None and not kernel.get("patched")
     if name and pristine and own_modules.all_among(modules, stock.fetch(name).path / "modules"):
         return kernel
+    kernel.get("on_demand", {}).pop(drivers.CONFIGS, None)  # their headers are not known
     contents = cache.digest([kernel["contents"], own_modules.digest(modules)])
     return {**kernel, "patched": name is not None, "contents": contents}
 

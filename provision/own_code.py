@@ -38,6 +38,7 @@ class Built:
     config: Path | None = None
     build: Path | None = None  # where the Image was made, for modules that are built later
     modules: list[Path] = field(default_factory=list)
+    syscfg_headers: Path | None = None
     perf: dict[str, Path] = field(default_factory=dict)  # by architecture
     perf_version: str = ""
     subjects: list[str] = field(default_factory=list)  # of the patches
@@ -66,6 +67,8 @@ def from_patches(stock: Stock, files: Sequence[Path], wish: Wish) -> Built:
     changes = {} if wish.base else {path: changes[path] for path in paths}
     if files and not paths and not any(map(device_trees.owns, all_paths)):
         cache.progress("the patches change nothing that is built")
+    built.syscfg_headers = drivers.syscfg_headers(
+        lambda path: changes[path] if path in changes else workspace.original(path))
     _build_kernel(stock, workspace, paths, changes, wish, built)
     if wish.perf:
         _build_perf(stock, workspace, paths, changes, built)
@@ -134,6 +137,7 @@ def from_tree(given: Path, wish: Wish) -> Built:
     tree = (folder / "source").resolve() if (folder / "source/Kbuild").is_file() else folder
     _check_tree(given, tree, is_build, wish.debug)
     built = Built(perf_version=versions.of_tree(tree))
+    built.syscfg_headers = drivers.syscfg_headers(lambda path: patches.content_of(tree / path))
     if wish.base_revision:
         if is_build:
             raise BadInput(f"{given} is built already: --base needs a clean checkout")

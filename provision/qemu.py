@@ -12,6 +12,7 @@ from .errors import BadInput, CannotRun
 
 HARNESS = Path(__file__).resolve().parent.parent / "harness"
 ADDITIONS = {"bridge": HARNESS / "board/qemu", "speed": HARNESS / "target/qemu"}
+SHIPPED = HARNESS.parent / "qemu"
 PROGRAM = "qemu-system-aarch64"
 
 _SOURCE_SUITE = "trixie"  # QEMU 10.0
@@ -51,7 +52,7 @@ def resolve() -> cache.Manifest:
     additions = _additions()
 
     # A package has the entry for its own bridge ready made.
-    shipped = HARNESS.parent / "qemu" / f"qemu-{cache.digest([recipe, additions])}"
+    shipped = SHIPPED / f"qemu-{cache.digest([recipe, additions])}"
     if shipped.is_dir():
         described = json.loads((shipped / cache.MANIFEST).read_text())
         return {**described, "program": str(shipped / PROGRAM)}

@@ -16,7 +16,7 @@ _SECONDS_A_DAY = 24 * 60 * 60
 _KEPT = ("sysroots",)
 
 # Small files by the thousand, which are listed and removed as one.
-_WHOLE = ("clang-tidy",)
+_WHOLE = ("answers", "clang-tidy")
 
 
 def _entries() -> Iterator[Path]:

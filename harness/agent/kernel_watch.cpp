@@ -11,6 +11,7 @@
 #include "agent/names.hpp"
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
+#include "os/text.hpp"
 
 namespace auxrig::agent {
 namespace {
@@ -44,6 +45,29 @@ std::string taint_letters() {
   return letters;
 }
 
+// The call in a trace driver behind each block that kmemleak finds lost, if the kernel has that.
+std::set<std::string> lost_memory() {
+  constexpr const char* kKmemleak = "/sys/kernel/debug/kmemleak";
+  if (!fs::exists(kKmemleak)) return {};
+  std::this_thread::sleep_for(6s);  // it passes over younger blocks
+  // And over those whose contents it has not seen before.
+  for (int scan = 0; scan < 2; ++scan) write_setting(kKmemleak, "scan");
+  std::set<std::string> sites;
+  bool is_named = false;
+  const std::string report = read_file(kKmemleak);
+  for (const std::string_view line : split(report, '\n')) {
+    if (line.starts_with("unreferenced object")) is_named = false;
+    const std::size_t module = line.rfind(" [");
+    if (is_named || module == line.npos || !line.ends_with(']') ||
+        !is_trace_module(line.substr(module + 2, line.size() - module - 3))) {
+      continue;
+    }
+    is_named = true;
+    sites.emplace(trim(line));
+  }
+  return sites;
+}
+
 // Each line starts with its level, as in "<4>[    1.5] text".
 std::string kernel_log() {
   constexpr int kReadAll = 3;
@@ -64,8 +88,12 @@ KernelWatch::KernelWatch(const runfolder::Case& planned)
       references_before_(module_references()),
       taint_before_(whole_log_ ? "" : taint_letters()) {
   write_if_there("/sys/kernel/debug/clear_warn_once", "1");
-  // An oops with a lock held would leave the board spinning until the timeout.
-  if (planned.machine.emulated) write_if_there("/proc/sys/kernel/panic_on_oops", "1");
+  // A kernel that knows itself to be stuck would otherwise keep the board until the timeout.
+  for (const char* setting :
+       {"/proc/sys/kernel/panic_on_oops", "/proc/sys/kernel/hung_task_panic",
+        "/proc/sys/kernel/softlockup_panic", "/proc/sys/kernel/panic_on_rcu_stall"}) {
+    if (planned.machine.emulated) write_if_there(setting, "1");
+  }
   write_if_there("/dev/kmsg", "<6>" + mark_);
 }
 
@@ -86,6 +114,9 @@ void KernelWatch::collect(const runfolder::Folder& folder, runfolder::Manifest& 
   if (whole_log_ && !manifest.record_hung) {
     std::this_thread::sleep_for(2ms);  // runtime PM turns clocks off from a workqueue
     tell_board(board::Injection::kAtRest);
+  }
+  for (const std::string& site : whole_log_ ? lost_memory() : std::set<std::string>{}) {
+    manifest.leaks.push_back("kmemleak finds that memory from " + site + " is never freed");
   }
   for (const fs::path& device : trace_devices()) manifest.devices.push_back(device);
   manifest.taint = taint_letters();

@@ -10,6 +10,7 @@
 #include "agent/kernel_watch.hpp"
 #include "agent/ptt_filters.hpp"
 #include "agent/step_runner.hpp"
+#include "agent/symbol_copy.hpp"
 #include "os/interrupt.hpp"
 
 namespace auxrig::agent {
@@ -18,9 +19,13 @@ namespace {
 void run(const runfolder::Folder& folder, const fs::path& workloads, std::string_view hold) {
   Ledger ledger;
   const bool has_ledger = hold == "hold-with-ledger" && ledger.open(folder);
-  if (!hold.empty()) raise(SIGSTOP);
+  if (!hold.empty()) {
+    mount_symbol_copy();
+    raise(SIGSTOP);
+  }
 
   runfolder::Case planned = folder.read_case();
+  if (planned.machine.emulated) unmount_symbol_copy_for(planned);
   const fs::path image = fs::canonical(workloads / planned.plan.workload);
   keep_image(image, folder);
 

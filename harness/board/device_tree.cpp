@@ -42,6 +42,8 @@ std::string gate_path(const Spec& spec, std::size_t line) {
   return fmt::format("/gate-{}-{}", spec.devices[line / 2].name, line % 2 == 0 ? "pclk" : "atclk");
 }
 
+std::string power_controller_path() { return fmt::format("/power-controller@{:x}", kPowerBase); }
+
 std::string path_of(const Device& device) { return "/" + device.node(); }
 
 // The device that the tree mistakes `device` for, where `swap` is concerned.
@@ -54,7 +56,11 @@ Node device_node(const Spec& spec, const Device& device) {
   auto& properties = node.properties;
   if (device.address) {
     properties["reg"] = region(*device.address);
-    const std::size_t gate = 2 * (&device - spec.devices.data());
+    const auto index = static_cast<std::uint32_t>(&device - spec.devices.data());
+    if (spec.power_domains) {
+      properties["power-domains"] = References{{power_controller_path(), {index}}};
+    }
+    const std::uint32_t gate = 2 * index;
     properties["clocks"] = spec.gated_clocks
                                ? References{{gate_path(spec, gate)}, {gate_path(spec, gate + 1)}}
                                : References{{"/apb-pclk"}};
@@ -163,6 +169,14 @@ void add_gates(std::vector<Node>& nodes, const Spec& spec) {
   }
 }
 
+Node power_controller(const Spec& spec) {
+  return {power_controller_path(),
+          {{"compatible", Strings{"auxrig,power-controller"}},
+           {"reg", region(kPowerBase)},
+           {"#power-domain-cells", Cells{1}},
+           {"auxrig,domains", Cells{static_cast<std::uint32_t>(spec.devices.size())}}}};
+}
+
 void add_idle_states(std::vector<Node>& nodes, const Spec& spec) {
   constexpr std::uint32_t kPowerDown = 1 << 16;  // in PSCI's power state
   const std::string state = "/cpus/idle-states/off";
@@ -208,6 +222,7 @@ std::vector<Node> describe_hardware(const Spec& spec) {
     if (device.kind == DeviceKind::kCti && !device.cpu) add_triggers(nodes, spec, device);
   }
   if (spec.gated_clocks) add_gates(nodes, spec);
+  if (spec.power_domains) nodes.push_back(power_controller(spec));
   if (spec.idle_states) add_idle_states(nodes, spec);
   for (const auto& peripheral : spec.peripherals) {
     std::ranges::move(peripheral->nodes(), std::back_inserter(nodes));

@@ -24,6 +24,8 @@ constexpr std::uint64_t kGateBase = kRegisterWindow + 0x1f'0000;
 constexpr std::uint32_t kGatesPerPage = 8;
 constexpr std::uint32_t kMostGatedDevices = 64;
 
+constexpr std::uint64_t kPowerBase = kRegisterWindow + 0x1d'f000;  // with Spec::power_domains
+
 constexpr std::uint32_t kFunnelPorts = 8;
 constexpr std::uint32_t kTrbePpi = 6;
 

@@ -174,6 +174,7 @@ std::vector<std::string> Spec::modules() const {
   const auto add = [&](std::string_view module) {
     if (std::ranges::count(names, module) == 0) names.emplace_back(module);
   };
+  if (power_domains) add("auxrig-power");
   for (const Device& device : devices) add(device.module());
   for (const auto& peripheral : peripherals) {
     for (const DeclaredPmu& pmu : peripheral->pmus()) add(pmu.module);
@@ -183,10 +184,12 @@ std::vector<std::string> Spec::modules() const {
 
 Spec load_spec(const fs::path& file) {
   config::Words keys = peripheral_keys();
-  keys.insert(keys.begin(),
-              {"about", "encoding", "memory_mib", "kernel_el", "kaslr", "noise", "slab_debug",
-               "gated_clocks", "idle_states", "barriers", "late_status", "unknown_resets", "extras",
-               "cluster", "etb", "etf", "etr", "replicator", "fault"});
+  keys.insert(
+      keys.begin(),
+      {"about",          "encoding",     "memory_mib",    "kernel_el",   "kaslr",    "noise",
+       "slab_debug",     "gated_clocks", "power_domains", "idle_states", "barriers", "late_status",
+       "unknown_resets", "extras",       "cluster",       "etb",         "etf",      "etr",
+       "replicator",     "fault"});
   const auto top = config::Table::load(file, keys);
   Spec spec{.name = file.stem(), .file = fs::absolute(file)};
   if (const auto about = top.find("about")) spec.about = about->text();
@@ -197,6 +200,7 @@ Spec load_spec(const fs::path& file) {
   for (const auto& [key, flag] : {std::pair("kaslr", &spec.kaslr),
                                   {"slab_debug", &spec.slab_debug},
                                   {"gated_clocks", &spec.gated_clocks},
+                                  {"power_domains", &spec.power_domains},
                                   {"idle_states", &spec.idle_states},
                                   {"barriers", &spec.barriers}}) {
     if (const auto value = top.find(key)) *flag = value->boolean();

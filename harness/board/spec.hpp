@@ -114,6 +114,7 @@ struct Spec {
   bool kaslr = false;
   bool slab_debug = false;      // the kernel poisons and fences its allocations
   bool gated_clocks = false;    // each device has clocks of its own, and needs them on
+  bool power_domains = false;   // and likewise a power domain
   bool idle_states = false;     // an idle CPU is powered down, and its trace unit with it
   bool barriers = false;        // system registers need their context synchronisation
   std::vector<CpuSpec> cpus;    // by CPU number, with no gaps

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "capture/features.hpp"
+#include "capture/opencsd_snapshot.hpp"
 #include "capture/raw.hpp"
 #include "capture/stamp_reader.hpp"
 #include "os/error.hpp"
@@ -278,7 +279,9 @@ Capture index(Container container) {
 
 }  // namespace
 
-Capture Capture::open(const fs::path& path) { return index(Container(path)); }
+Capture Capture::open(const fs::path& path) {
+  return is_opencsd_snapshot(path) ? read_opencsd_snapshot(path) : index(Container(path));
+}
 
 Capture Capture::parse(Bytes bytes, std::string name) {
   return index(Container(bytes, std::move(name)));

@@ -28,8 +28,8 @@ struct Provenance {
 
 // Each table is in file order.
 struct Capture {
-  // A file, a directory, or "-" for standard input. Throws BadInput if nothing can be read or a
-  // limit is passed. Otherwise it holds all that could be read: look at `damage`.
+  // A file, a directory, an OpenCSD snapshot, or "-" for standard input. Throws BadInput if nothing
+  // can be read or a limit is passed. Otherwise it holds all that could be read: look at `damage`.
   static Capture open(const fs::path& path);
   static Capture parse(Bytes bytes, std::string name = "capture");  // the bytes must outlive it
 
@@ -42,6 +42,7 @@ struct Capture {
 
   Container container;  // container.walk() visits every record
   std::vector<Damage> damage;
+  std::vector<MappedFile> buffers;  // of an OpenCSD snapshot
 
   std::vector<Attribute> attributes;
   std::map<Feature, Bytes> features;

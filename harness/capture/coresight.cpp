@@ -32,6 +32,11 @@ constexpr std::uint32_t kConfigVmid = 1 << 7;
 constexpr std::uint32_t kConfigTimestamps = 1 << 11;
 constexpr std::uint32_t kConfigVmidOption = 1 << 15;
 
+// In a HW_ID record.
+constexpr int kSinkShift = 8;
+constexpr int kMinorShift = 56;
+constexpr int kMajorShift = 60;
+
 TraceUnit parse_unit(Cursor& cursor, std::uint64_t version) {
   const std::uint64_t magic = cursor.u64();
   const std::uint64_t cpu = cursor.u64();
@@ -98,6 +103,15 @@ bool TraceUnit::traces_vmid() const {
   return !is_v7() && (config & (kConfigVmid | kConfigVmidOption)) != 0;
 }
 
+TraceUnit usual_unit(UnitKind kind) {
+  const bool is_ete = kind == UnitKind::kEte;
+  return {.kind = kind,
+          .idr0 = 0x2800'0ea1,
+          .idr1 = is_ete ? 0x4100'fff0U : 0x4100'f440U,
+          .idr2 = 0x2000'1088,
+          .devarch = is_ete ? 0x4770'5a13U : 0};
+}
+
 CoreSightMetadata parse_coresight(const AuxInfo& info) {
   const std::span words(info.words);
   Cursor cursor({reinterpret_cast<const std::uint8_t*>(words.data()), words.size_bytes()});
@@ -126,14 +140,16 @@ CoreSightMetadata parse_coresight(const AuxInfo& info) {
 }
 
 std::optional<Announcement> announcement(const HardwareId& record) {
-  constexpr int kSinkShift = 8;
-  constexpr int kMinorShift = 56;
-  constexpr int kMajorShift = 60;
   if (record.value >> kMajorShift != 0) return std::nullopt;
   Announcement result{TraceId{static_cast<std::uint8_t>(record.value)}};
   if (record.value >> kMinorShift != 0)
     result.sink = static_cast<SinkId>(record.value >> kSinkShift);
   return result;
+}
+
+std::uint64_t announcing(TraceId id, SinkId sink) {
+  return std::uint64_t{1} << kMinorShift | std::uint64_t{number(sink)} << kSinkShift |
+         static_cast<std::uint8_t>(id);
 }
 
 }  // namespace auxrig::capture

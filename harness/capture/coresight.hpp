@@ -45,6 +45,9 @@ struct TraceUnit {
   [[nodiscard]] bool traces_vmid() const;  // CONTEXTIDR_EL2: the thread, with the kernel at EL2
 };
 
+// With the ID registers of a Neoverse N1's ETMv4.4, or of the first ETE, and no option on.
+TraceUnit usual_unit(UnitKind kind);
+
 struct CoreSightMetadata {
   std::uint64_t version = 0;
   std::uint32_t pmu_type = 0;
@@ -63,5 +66,6 @@ struct Announcement {
 
 // Nothing if its major version is unknown.
 std::optional<Announcement> announcement(const HardwareId& record);
+std::uint64_t announcing(TraceId id, SinkId sink);
 
 }  // namespace auxrig::capture

@@ -79,6 +79,9 @@ struct Mapping : Stamp {
   std::uint64_t page_offset = 0;  // in bytes; for the kernel, the address of the symbol in `path`
   std::string path;
   std::string build_id;  // in hex, if the record carries one
+
+  // The last two are files of this machine, which come with bare trace. Every task has them.
+  enum class Kind { kRecorded, kElf, kDump } kind = Kind::kRecorded;
 };
 
 struct Comm : Stamp {

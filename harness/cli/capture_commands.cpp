@@ -1,4 +1,4 @@
-// info, decode, check and diff.
+// info, decode, check, diff and export.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -8,9 +8,11 @@
 
 #include "capture/raw.hpp"
 #include "cli/commands.hpp"
+#include "decode/coresight/bare.hpp"
 #include "inspect/event_printer.hpp"
 #include "inspect/output.hpp"
 #include "inspect/progress.hpp"
+#include "inspect/snapshot_writer.hpp"
 #include "os/error.hpp"
 
 namespace auxrig::cli {
@@ -27,6 +29,7 @@ struct Arguments {
   std::string build_id_cache;
   std::string pairing;
   std::string raw;
+  decode::coresight::BareTrace bare;
   unsigned jobs = 0;
   bool json = false;
   bool summary = false;
@@ -35,17 +38,31 @@ struct Arguments {
   bool addresses = false;
 };
 
-const std::map<std::string, capture::AuxKind> kRawKinds = {{"spe", capture::AuxKind::kArmSpe},
-                                                           {"ptt", capture::AuxKind::kHisiPtt},
-                                                           {"pmcu", capture::AuxKind::kHisiPmcu}};
+const std::map<std::string, capture::AuxKind> kRawKinds = {
+    {"coresight", capture::AuxKind::kCoreSight},
+    {"trbe", capture::AuxKind::kCoreSight},
+    {"spe", capture::AuxKind::kArmSpe},
+    {"ptt", capture::AuxKind::kHisiPtt},
+    {"pmcu", capture::AuxKind::kHisiPmcu}};
+
+Capture bare_capture(const Arguments& arguments, capture::Bytes bytes, const std::string& file) {
+  const capture::AuxKind kind = kRawKinds.at(arguments.raw);
+  decode::coresight::BareTrace about = arguments.bare;
+  about.is_formatted = arguments.raw == "coresight";
+  if (kind == capture::AuxKind::kCoreSight)
+    return decode::coresight::bare_capture(bytes, file, about);
+  if (!about.images.empty() || !about.registers.empty()) {
+    throw BadInput("--image and --register are for --raw coresight and --raw trbe");
+  }
+  return capture::raw_capture(kind, bytes, file);
+}
 
 // A perf.data, or with --raw the bare bytes of one ring.
 struct Input {
   Input(const Arguments& arguments, const std::string& file)
       : bytes(arguments.raw.empty() ? "" : read_file(file == "-" ? "/dev/stdin" : file)),
         capture(arguments.raw.empty() ? Capture::open(file)
-                                      : capture::raw_capture(kRawKinds.at(arguments.raw),
-                                                             capture::as_bytes(bytes), file)) {}
+                                      : bare_capture(arguments, capture::as_bytes(bytes), file)) {}
 
   const std::string bytes;
   const Capture capture;
@@ -163,6 +180,18 @@ Exit run_diff(const Arguments& arguments) {
   return result.verdict == Verdict::kEqual ? Exit::kPassed : Exit::kFailed;
 }
 
+Exit run_export(const Arguments& arguments) {
+  const Input input(arguments, arguments.file);
+  const Capture& capture = input.capture;
+  decode::ImageStore images(capture, image_search(arguments, arguments.symfs));
+  inspect::Progress progress;
+  const std::vector<std::string> left_out = inspect::write_opencsd_snapshot(
+      capture, images, decode_options(arguments, progress), arguments.other_file);
+  progress.clear();
+  for (const std::string& what : left_out) warn(capture, "the snapshot lacks " + what);
+  return report_damage(capture);
+}
+
 void add_decoding_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--symfs", arguments.symfs, "The traced machine's root, to find images in")
       ->check(CLI::ExistingDirectory);
@@ -187,13 +216,26 @@ void add_capture_commands(CLI::App& app, Action& action) {
     CLI::App* command = app.add_subcommand(name, about);
     command
         ->add_option(file, arguments->file,
-                     "A perf.data file or directory, or - for standard input")
+                     "A perf.data file or directory, an OpenCSD snapshot, or - for standard input")
         ->required();
-    command->add_flag("--json", arguments->json, "Write JSON");
+    if (run != run_export) command->add_flag("--json", arguments->json, "Write JSON");
+    CLI::Option* raw =
+        command
+            ->add_option("--raw", arguments->raw,
+                         "The input is not a perf.data, but this PMU's bare AUX bytes")
+            ->check(CLI::IsMember(kRawKinds));
     command
-        ->add_option("--raw", arguments->raw,
-                     "The input is not a perf.data, but this PMU's bare AUX bytes")
-        ->check(CLI::IsMember(kRawKinds));
+        ->add_option("--image", arguments->bare.images,
+                     "A program that bare CoreSight trace ran, and how far it was moved")
+        ->type_name("FILE[@OFFSET]")
+        ->allow_extra_args(false)
+        ->needs(raw);
+    command
+        ->add_option("--register", arguments->bare.registers,
+                     "A register of the trace units behind bare CoreSight trace")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false)
+        ->needs(raw);
     command->callback(
         [&action, arguments, run] { action = [arguments, run] { return run(*arguments); }; });
     return command;
@@ -223,6 +265,11 @@ void add_capture_commands(CLI::App& app, Action& action) {
   diff->add_option("--by", arguments->pairing,
                    "Pair paths by CPU (default with windows) or by thread")
       ->check(CLI::IsMember({"cpu", "thread"}));
+
+  CLI::App* snapshot =
+      add("export", "Write CoreSight trace as an OpenCSD snapshot", "FILE", run_export);
+  snapshot->add_option("FOLDER", arguments->other_file, "A new or empty one")->required();
+  add_decoding_options(*snapshot, *arguments);
 }
 
 }  // namespace auxrig::cli

@@ -93,6 +93,7 @@ struct Gap {
 struct Packet {
   capture::Bytes bytes;
   std::string_view text;  // as OpenCSD describes it, or perf for SPE
+  bool is_whole = true;   // and not bytes that were skipped, or cut short
 };
 
 // What the other PMUs write. Each is defined in its decoder's folder.

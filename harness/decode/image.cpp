@@ -131,6 +131,11 @@ Image::Image(const fs::path& file, std::string path)
   symbols_ = read_symbols(elf.get(), header.e_machine == EM_ARM);
 }
 
+Image::Image(const capture::Mapping& dump) : file_(dump.path), path_(dump.path), is_arm_(true) {
+  const std::uint64_t offset = std::min<std::uint64_t>(dump.page_offset, file_.bytes().size());
+  segments_.push_back({dump.start, offset, std::min(dump.size, file_.bytes().size() - offset)});
+}
+
 void Image::use_kallsyms(std::string_view text) {
   constexpr int kHex = 16;
   std::vector<Candidate> candidates;

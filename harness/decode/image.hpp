@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "capture/mapped_file.hpp"
+#include "capture/records.hpp"
 
 namespace auxrig::decode {
 
@@ -21,6 +22,9 @@ class Image {
  public:
   // Reads an ELF file. `path` is what the capture calls it, if that differs. Throws BadInput.
   explicit Image(const fs::path& file, std::string path = {});
+
+  // Bytes of a file that has nothing but memory in it. Throws BadInput.
+  explicit Image(const capture::Mapping& dump);
 
   // Replaces the symbols with those in the text of /proc/kallsyms, as a kcore needs.
   void use_kallsyms(std::string_view text);
@@ -41,13 +45,14 @@ class Image {
   [[nodiscard]] std::optional<std::uint64_t> address_of(std::uint64_t offset,
                                                         std::uint64_t size) const;
 
- private:
   struct Segment {
     std::uint64_t address;
     std::uint64_t offset;
     std::uint64_t size;
   };
+  [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }  // of code
 
+ private:
   capture::MappedFile file_;
   std::string path_;
   std::string build_id_;

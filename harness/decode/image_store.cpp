@@ -44,6 +44,8 @@ const FoundImage& ImageStore::find(const capture::Mapping& mapping) {
   const std::scoped_lock lock(mutex_);
   const auto known = found_.find(&mapping);
   if (known != found_.end()) return known->second;
+  if (mapping.kind != capture::Mapping::Kind::kRecorded)
+    return found_[&mapping] = open_given(mapping);
   return found_[&mapping] =
              mapping.pid == capture::kNoPid ? find_kernel(mapping) : find_user(mapping);
 }
@@ -92,6 +94,18 @@ FoundImage ImageStore::find_kernel(const capture::Mapping& mapping) {
   }
   found.bias = (mapping.page_offset != 0 ? mapping.page_offset : mapping.start) - symbol->start;
   return found;
+}
+
+FoundImage ImageStore::open_given(const capture::Mapping& mapping) {
+  try {
+    const bool is_dump = mapping.kind == capture::Mapping::Kind::kDump;
+    const Image& image = *given_.emplace_back(is_dump ? std::make_unique<Image>(mapping)
+                                                      : std::make_unique<Image>(mapping.path));
+    return {&image,
+            mapping.start - image.address_of(mapping.page_offset, 1).value_or(mapping.start)};
+  } catch (const BadInput& error) {
+    return {.problem = error.what()};
+  }
 }
 
 FoundImage ImageStore::find_user(const capture::Mapping& mapping) {

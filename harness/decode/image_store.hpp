@@ -37,6 +37,7 @@ class ImageStore {
 
  private:
   FoundImage find_kernel(const capture::Mapping& mapping);
+  FoundImage open_given(const capture::Mapping& mapping);
   FoundImage find_user(const capture::Mapping& mapping);
   FoundImage first_match(const std::string& path, const std::string& build_id,
                          std::vector<fs::path> candidates);
@@ -47,6 +48,7 @@ class ImageStore {
   std::mutex mutex_;
   std::map<const capture::Mapping*, FoundImage> found_;
   std::map<fs::path, std::unique_ptr<Image>> images_;
+  std::vector<std::unique_ptr<Image>> given_;
   std::optional<std::unique_ptr<Image>> kcore_;
 };
 

@@ -5,19 +5,21 @@ namespace {
 
 using Place = WindowTracker::Place;
 
-void add(Window& window, const BranchLog::Entry& entry) {
+void add(Window& window, std::vector<Step>& steps, const BranchLog::Entry& entry) {
   const decode::Origin& origin = entry.step.origin;
-  if (entry.gap != nullptr) return window.gaps.push_back({window.steps.size(), origin, *entry.gap});
-  if (window.steps.empty()) window.first = origin;
+  if (entry.gap != nullptr) return window.gaps.push_back({steps.size(), origin, *entry.gap});
+  if (steps.empty()) window.first = origin;
   window.last = origin;
-  window.steps.push_back(entry.step);
+  steps.push_back(entry.step);
 }
 
 void read_thread(BranchLog::Reader reader, Headless headless, std::vector<Window>& found) {
   WindowTracker tracker;
   Window window{.opened = false};
+  std::vector<Step> steps;
   const auto finish = [&](bool keep) {
-    if (keep && !window.steps.empty()) found.push_back(std::move(window));
+    if (keep && !steps.empty()) found.emplace_back(std::move(window)).hold(share(steps));
+    steps.clear();
     window = {.opened = false};
   };
   const bool keep_headless = headless == Headless::kKeep;
@@ -30,7 +32,7 @@ void read_thread(BranchLog::Reader reader, Headless headless, std::vector<Window
     }
     const bool is_loss = entry->gap != nullptr && !lacks_code(entry->gap->cause);
     if (place != Place::kOutside || (keep_headless && (is_loss || !window.gaps.empty()))) {
-      add(window, *entry);
+      add(window, steps, *entry);
     }
     if (place == Place::kEnd || place == Place::kStrayEnd) {
       window.closed = true;

@@ -6,6 +6,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -22,7 +24,18 @@ struct WindowGap {
   decode::Gap gap;
 };
 
+using SharedSteps = std::shared_ptr<const std::vector<Step>>;
+
+inline SharedSteps share(std::span<const Step> steps) {
+  return std::make_shared<const std::vector<Step>>(steps.begin(), steps.end());
+}
+
 struct Window {
+  void hold(SharedSteps shared) {
+    storage = std::move(shared);
+    steps = *storage;
+  }
+
   decode::Origin first;  // of its first step: CPU, thread, time and file offset
   decode::Origin last;
   bool opened = true;   // false if the branch to kWindowBegin was not seen
@@ -30,8 +43,9 @@ struct Window {
 
   // From the branch to kWindowBegin to the branch to kWindowEnd, both included. Only branches in
   // the image that has the markers count, so interrupts and system calls leave no mark.
-  std::vector<Step> steps;
+  std::span<const Step> steps;
   std::vector<WindowGap> gaps;
+  SharedSteps storage;  // of `steps`
 };
 
 enum class Headless {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <numeric>
 
 namespace auxrig {
@@ -42,6 +43,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return pieces;
+}
+
+std::optional<std::uint64_t> parse_number(std::string_view text, int base) {
+  const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
+  if (hexadecimal) text.remove_prefix(2);
+  std::uint64_t value = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, value, hexadecimal ? 16 : base);
+  return error == std::errc{} && end == last ? std::optional(value) : std::nullopt;
 }
 
 std::string replace_all(std::string text, std::string_view word, std::string_view replacement) {

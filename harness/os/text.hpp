@@ -1,6 +1,7 @@
 // Splitting, quoting and matching of text that comes from users, captures and kernel logs.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,9 @@ std::string_view trim(std::string_view text);
 
 // The non-empty pieces of `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+// In that base, or hexadecimal after 0x.
+std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10);
 
 std::string replace_all(std::string text, std::string_view word, std::string_view replacement);
 

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <limits>
 
 #include "os/error.hpp"
@@ -185,15 +184,6 @@ std::pair<Text, std::optional<Text>> cut(Text argument) {
 }
 
 }  // namespace
-
-std::optional<std::uint64_t> parse_number(Text text) {
-  const bool hexadecimal = text.starts_with("0x");
-  if (hexadecimal) text.remove_prefix(2);
-  std::uint64_t value = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, value, hexadecimal ? 16 : 10);
-  return error == std::errc{} && end == last ? std::optional(value) : std::nullopt;
-}
 
 std::vector<Term> parse_terms(Text text) {
   std::vector<Term> terms;

@@ -69,9 +69,6 @@ Options parse_options(const std::vector<std::string>& arguments);
 // The terms of an event, or of one of a PMU's aliases. Throws BadInput.
 std::vector<Term> parse_terms(std::string_view text);
 
-// Decimal, or hexadecimal after 0x.
-std::optional<std::uint64_t> parse_number(std::string_view text);
-
 // Why the native recorder cannot take these options of perf record on any machine, if it cannot.
 std::optional<std::string> why_beyond_native(const std::vector<std::string>& arguments);
 

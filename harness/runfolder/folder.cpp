@@ -50,8 +50,9 @@ void from_json(const json& in, Plan& plan) {
 AUXRIG_JSON(Refusal, status, message)
 AUXRIG_JSON(Loss, least_walks, keeps_last, flags, stops)
 AUXRIG_JSON(Filter, range, start, stop)
+AUXRIG_JSON(Strobe, window, period)
 AUXRIG_JSON(Expected, golden, described_cpus, timestamps, user_only, driver_errors, record_refusal,
-            mixed_queue_refusal, kernel_only, kernel_code, loss, filter, views, reaches,
+            mixed_queue_refusal, kernel_only, kernel_code, loss, filter, strobe, views, reaches,
             least_records)
 AUXRIG_JSON(Session, plan, expected)
 AUXRIG_JSON(TraceCpu, unit, sink_kind, sink, timestamps, context_ids, features, source, sinks,

@@ -19,7 +19,8 @@ struct TraceCpu {
   bool context_ids = true;
 
   // Of "trf", "address-filters", "branch-broadcast", "cycle-counts" and "return-stack".
-  // On a virtual board, "noise" says that it loses trace as silicon does.
+  // On a virtual board, "noise" says that it loses trace as silicon does, and "strobing" that it
+  // has the counters for that.
   std::set<std::string> features;
   std::string source;              // the trace unit's name
   std::vector<std::string> sinks;  // every sink that its trace can reach, the nearest first

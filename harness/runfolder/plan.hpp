@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -68,25 +69,31 @@ struct Step {
 // Each finds its own targets on the machine. docs/sweeps.md says what they do.
 struct SweepKind {
   std::string_view name;
-  std::uint32_t seconds;     // that it takes on a small board, roughly
-  bool needs_quiet = false;  // it unloads the drivers, or takes their sinks
-  bool fails_calls = false;  // through kFaultDriver
+  std::uint32_t seconds;        // that it takes on a small board, roughly
+  bool needs_quiet = false;     // it unloads the drivers, or takes their sinks
+  std::string_view drivers[2];  // of fixtures/drivers, that it loads
 };
 
 constexpr std::string_view kFaultDriver = "auxrig_faults";
+constexpr std::string_view kConfigDriver = "auxrig_configs";
 
 constexpr SweepKind kSweeps[] = {
     {"attributes", 5},
     {"programming", 2, true},
+    {"resources", 2, true},
     {"paths", 3, true},
     {"configurations", 2, true},
+    {"loaded-configurations", 4, true, {kFaultDriver, kConfigDriver}},
     {"buffers", 5, true},
     {"events", 3},
     {"hotplug", 3},
+    {"suspend", 1},
+    {"bindings", 2, true},
     {"modules", 8},
-    {"leaks", 8, true, true},
-    {"session-failures", 8, true, true},
-    {"probe-failures", 20, true, true},
+    {"leaks", 8, true, {kFaultDriver}},
+    {"session-failures", 8, true, {kFaultDriver}},
+    {"probe-failures", 20, true, {kFaultDriver}},
+    {"properties", 10, true, {kFaultDriver}},
 };
 
 constexpr const SweepKind* find_sweep(std::string_view name) {
@@ -124,11 +131,15 @@ struct Plan {
     return std::ranges::count(steps, Verb::kSweep, &Step::verb) > 0;
   }
 
-  [[nodiscard]] bool fails_calls() const {
-    return std::ranges::any_of(steps, [](const Step& step) {
-      return step.verb == Verb::kSweep && find_sweep(step.text) &&
-             find_sweep(step.text)->fails_calls;
-    });
+  [[nodiscard]] std::set<std::string> drivers_of_sweeps() const {
+    std::set<std::string> drivers;
+    for (const Step& step : steps) {
+      const SweepKind* sweep = step.verb == Verb::kSweep ? find_sweep(step.text) : nullptr;
+      if (sweep != nullptr)
+        drivers.insert({std::string(sweep->drivers[0]), std::string(sweep->drivers[1])});
+    }
+    drivers.erase("");
+    return drivers;
   }
 
   [[nodiscard]] std::vector<Walk> walks() const {
@@ -162,6 +173,12 @@ struct Filter {
   std::string stop;
 };
 
+// The trace is on for `window` cycles, and then off for `period` times as many.
+struct Strobe {
+  std::uint32_t window = 0;
+  std::uint32_t period = 0;
+};
+
 // Further ways to have perf show a capture. judge/views.hpp has their commands.
 constexpr std::string_view kViews[] = {"every-branch", "instructions", "branch-stacks",
                                        "timeless",     "report-cpu",   "dump",
@@ -180,6 +197,7 @@ struct Expected {
   bool kernel_code = false;  // the capture holds the kernel's image, and its trace must decode
   std::optional<Loss> loss;
   std::optional<Filter> filter;
+  std::optional<Strobe> strobe;
   std::vector<std::string> views;
   std::vector<std::string> reaches;  // driver functions that the ledger must see called
   std::uint64_t least_records = 0;   // of a PMU other than CoreSight's

@@ -112,9 +112,8 @@ runfolder::Folder record(const VirtualRun& run, SharedBoard& used, const runfold
     if (used.programs.insert(program).second)
       board.put(target::arm64_dir() / program, kHome / program);
   }
-  if (planned.plan.fails_calls()) {
-    const target::Module module =
-        run.kernel.modules.load_order({std::string(runfolder::kFaultDriver)}).back();
+  for (const std::string& driver : planned.plan.drivers_of_sweeps()) {
+    const target::Module module = run.kernel.modules.load_order({driver}).back();
     board.put(module.file, fmt::format("/lib/modules/{}.ko", module.name));
   }
   if (std::ranges::count(planned.plan.steps, runfolder::Verb::kRun, &runfolder::Step::verb) > 0) {

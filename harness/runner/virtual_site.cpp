@@ -65,10 +65,11 @@ class VirtualSite : public Site {
     planned.software = software_of(used);
     planned.seed = choice_.seed;
     if (planned.skip.empty()) planned.skip = lacking_driver(used, *job.board);
-    if (planned.skip.empty() && planned.plan.fails_calls() &&
-        !used.has_driver(runfolder::kFaultDriver)) {
-      planned.skip = "the module that fails calls cannot be built for this kernel: " +
-                     used.why_no_driver(runfolder::kFaultDriver);
+    for (const std::string& driver : planned.plan.drivers_of_sweeps()) {
+      if (!planned.skip.empty() || used.has_driver(driver)) continue;
+      const std::string why = used.why_no_driver(driver);
+      planned.skip = fmt::format("the sweep's module {} cannot be built for this kernel: {}",
+                                 driver, why.empty() ? "its source is not at hand" : why);
     }
     if (planned.skip.empty()) {
       planned.software.qemu_version = target::Qemu::resolve(progress_).version;

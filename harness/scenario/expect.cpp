@@ -121,6 +121,9 @@ void read_capture_keys(const Table& table, const Scenario& scenario, const Known
   if (recording.uses(Mode::kPerThread)) {
     refuse_keys(table, {"mixed_queue_refusal"}, "a per-thread capture has only one queue");
   }
+  if (expected.strobe) {
+    refuse_keys(table, {"loss", "shut_out", "views"}, "strobing leaves no walk whole");
+  }
   recording.shut_out = flag(table, "shut_out");
   if (recording.shut_out) {
     refuse_keys(table, {"loss", "views", "mixed_queue_refusal"},

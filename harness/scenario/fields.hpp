@@ -15,6 +15,11 @@ Recording read_recording(const config::Table& owner, const Scenario& scenario, c
 // Its parts, in the order that it calls them.
 std::optional<runfolder::Refusal> read_refusal(const std::optional<config::Value>& value);
 runfolder::Event read_event(const config::Value& value, bool is_refused);
+std::optional<runfolder::Strobe> read_strobe(const config::Value& place,
+                                             const runfolder::Event& event);
+
+// What a scenario with no [record] ends in: one plain walk, which must be exact.
+Recording closing_session();
 void read_options(const config::Table& record, Recording& recording);
 void read_expect(const config::Table& expect, const Scenario& scenario, const Known& known,
                  Recording& recording);

@@ -15,16 +15,11 @@ using runfolder::Verb;
 
 // A part of the name of a CoreSight file in sysfs, and what the virtual board lacks for it.
 constexpr std::pair<std::string_view, std::string_view> kUnmodelledFiles[] = {
-    {"/seq_", "sequencer"},
-    {"/ctxid_", "context comparator"},
-    {"/vmid_", "context comparator"},
-    {"/sshot_", "single-shot comparator"},
     {"/vinst_pe_cmp_", "PE comparator input"},
     {"/event_instren", "event trace"},
-    {"/devices/cti_", "CTI"},
-    {"/devices/stm", "STM"},
-    {"/devices/catu", "CATU"},
-    {"/devices/tpiu", "TPIU"},
+    {"/devices/cti_", "trigger that passes through a CTI"},
+    {"/devices/stm", "trace from an STM"},
+    {"/devices/tpiu", "port behind a TPIU"},
 };
 
 void check_modelled(const std::string& file) {

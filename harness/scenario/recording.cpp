@@ -85,6 +85,7 @@ void read_events(const Table& table, Recording& recording) {
   const runfolder::Event& judged = recording.events.front();
   recording.expected.user_only = judged.includes_user() && !judged.includes_kernel();
   recording.expected.kernel_only = judged.includes_kernel() && !judged.includes_user();
+  if (!recording.is_refused()) recording.expected.strobe = read_strobe(table.get("event"), judged);
 }
 
 runfolder::Filter read_filter(const Value& value, const Words& functions) {
@@ -144,6 +145,10 @@ void check_recordable(const Table& table, const Recording& recording) {
     table.fail(fmt::format("{} needs an 'aux_kib' of at least {}", pmu.name, pmu.least_ring_kib));
   }
   if (!pmu.traces_paths) refuse_keys(table, {"filter"}, "only CoreSight has address filters");
+  if (recording.expected.strobe) {
+    refuse_keys(table, {"filter", "snapshots"}, "strobed trace is judged by how much there is");
+    if (recording.sysfs) table.get("event").fail("sysfs mode takes no configuration from an event");
+  }
   if (recording.expected.kernel_only) {
     refuse_keys(table, {"filter"}, "it is of user code, and the event is kernel-only");
   }
@@ -187,6 +192,13 @@ void check_recorder(const Table& table, const Recording& recording) {
 }
 
 }  // namespace
+
+Recording closing_session() {
+  return {.events = {runfolder::Event::parse("cs_etm//u").value()},
+          .variants = {{.name = "per-thread", .mode = Mode::kPerThread}},
+          .aux_kib = kDefaultAuxKib,
+          .expected = {.golden = std::string(kClosingWorkload), .user_only = true}};
+}
 
 Recording read_recording(const Table& owner, const Scenario& scenario, const Known& known) {
   const Table table = owner.get("record").table(

@@ -55,7 +55,12 @@ Needs read_needs(const std::optional<Value>& value, const Recording& record) {
 using Owners = std::map<std::string, Table>;
 
 Owners read_sessions(const Table& top, const Known& known, Scenario& scenario) {
-  scenario.record = read_recording(top, scenario, known);
+  scenario.ends_in_closing_session = !top.find("record") && !top.find("expect");
+  if (scenario.ends_in_closing_session && scenario.workload != kClosingWorkload) {
+    top.fail(fmt::format("with no [record], the workload must be '{}'", kClosingWorkload));
+  }
+  scenario.record =
+      scenario.ends_in_closing_session ? closing_session() : read_recording(top, scenario, known);
   Owners owners{{"", top}};
   for (const Value& item : top.items("session")) {
     if (scenario.sessions.size() == kMaxSessions) {
@@ -110,6 +115,21 @@ void check_something_is_traced(const Scenario& scenario, const Table& workload) 
   workload.fail(cause);
 }
 
+// Gives the table that has the steps.
+Table read_workload(const Table& top, const Known& known, Scenario& scenario) {
+  if (const auto steps = top.find("steps")) {
+    if (top.find("workload")) steps->fail("with a [workload], the steps go in that");
+    scenario.workload = kClosingWorkload;
+    return top;
+  }
+  Table workload =
+      top.get("workload").table({"name", "cpus", "together", "walks", "steps", "tasks"});
+  Words workloads;
+  for (const auto& entry : known.workloads) workloads.push_back(entry.first);
+  scenario.workload = workload.get("name").one_of(workloads);
+  return workload;
+}
+
 void read_software(const Value& value, Scenario& scenario) {
   const Table table = value.table({"kernel", "perf"});
   const Words stock{"debian-6.1", "debian-6.12", "debian-latest"};
@@ -161,18 +181,14 @@ bool Scenario::is_quick(const Variant& variant, const std::string& board) const 
 
 Scenario load_scenario(const fs::path& file, const Known& known) {
   const Table top = Table::load(file, {"about", "tags", "boards", "quick", "needs", "record",
-                                       "workload", "expect", "session", "software"});
+                                       "workload", "expect", "session", "software", "steps"});
   if (!is_name_part(file.stem().string())) {
     top.fail("the file's name may hold only letters, digits, '_' and '-' before \".toml\"");
   }
   Scenario scenario{.file = file, .about = top.get("about").text()};
   for (const Value& tag : top.items("tags")) scenario.tags.push_back(name_part(tag));
   scenario.boards = distinct_choices(some_items(top.get("boards")), known.boards);
-  const Table workload =
-      top.get("workload").table({"name", "cpus", "together", "walks", "steps", "tasks"});
-  Words workloads;
-  for (const auto& entry : known.workloads) workloads.push_back(entry.first);
-  scenario.workload = workload.get("name").one_of(workloads);
+  const Table workload = read_workload(top, known, scenario);
   const Owners owners = read_sessions(top, known, scenario);
   scenario.variants = scenario.record.variants;
   scenario.golden = scenario.record.expected.golden;

@@ -15,6 +15,8 @@ namespace auxrig::scenario {
 // The walks of one result, times its sessions. More would not fit in its case.json.
 constexpr std::size_t kMaxPlannedWalks = 1 << 17;
 
+constexpr std::string_view kClosingWorkload = "walk";
+
 enum class Mode { kPerThread, kPerCpu, kSystemWide };
 
 // One choice from each list that multiplies the scenario.
@@ -100,6 +102,7 @@ struct Scenario {
   std::string kernel;  // a stock kernel in place of the chosen one, or empty
   std::string perf;    // the stock kernel whose perf to use; likewise
 
+  bool ends_in_closing_session = false;  // it has no [record], and that stands in
   Recording record;
   std::vector<Variant> variants;              // of `record`
   std::string golden;                         // likewise

@@ -147,6 +147,10 @@ std::vector<Step> read_list(const Value& list, const Scenario& scenario, std::ui
   for (const Value& item : list.items()) {
     if (steps.size() == kMaxSteps) item.fail(fmt::format("more than {} steps", kMaxSteps));
     Step& step = steps.emplace_back(read_step(item, scenario));
+    if (scenario.ends_in_closing_session && is_on_session(step.action.verb) &&
+        step.action.session.empty()) {
+      item.fail("there is no [record], so it must name a [[session]]");
+    }
     order.follow(step.action, item);
     step.leader = order.leader();
     if (step.walks.unit != WalkCount::Unit::kWalks) {
@@ -157,6 +161,14 @@ std::vector<Step> read_list(const Value& list, const Scenario& scenario, std::ui
     if (total * (scenario.sessions.size() + 1) > kMaxPlannedWalks) {
       item.fail(
           fmt::format("the walks, times the sessions, pass the limit of {}", kMaxPlannedWalks));
+    }
+  }
+  if (scenario.ends_in_closing_session) {
+    if (steps.empty()) list.fail("there is no step");
+    for (const Step& step : {Step{{Verb::kStart}}, Step{{Verb::kWalk}, CpuChoice("last"), 0, {1}},
+                             Step{{Verb::kStop}}}) {
+      order.follow(step.action, list);
+      steps.push_back(step);
     }
   }
   order.finish(list);
@@ -188,6 +200,7 @@ void read_steps(const Table& workload, Scenario& scenario) {
     }
     scenario.steps = read_list(*steps, scenario, walks);
   } else {
+    if (scenario.ends_in_closing_session) workload.fail("give a [record], or else 'steps'");
     if (!scenario.sessions.empty() || !scenario.tasks.empty() || scenario.record.snapshots) {
       workload.fail("sessions, tasks and snapshots need 'steps'");
     }

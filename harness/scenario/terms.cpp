@@ -48,12 +48,9 @@ constexpr TermRule kRules[] = {
     {.pmu = "cs_etm", .name = "cycacc", .feature = "cycle-counts"},
     {.pmu = "cs_etm", .name = "cc_threshold", .goes_with = "cycacc"},
     {.pmu = "cs_etm", .name = "retstack", .feature = "return-stack"},
-    {.pmu = "cs_etm", .name = "autofdo", .unmodelled = "sequencer", .selects_trace = true},
+    {.pmu = "cs_etm", .name = "autofdo", .feature = "strobing"},
     {.pmu = "cs_etm", .name = "panicstop", .unmodelled = "trigger output", .selects_trace = true},
-    {.pmu = "cs_etm",
-     .name = "configid",
-     .unmodelled = "sequencer or trigger output",
-     .selects_trace = true},
+    {.pmu = "cs_etm", .name = "configid", .selects_trace = true},
     {.pmu = "cs_etm", .name = "preset", .goes_with = "configid"},
     {.pmu = "cs_etm", .name = "sinkid", .refused = "name the sink, as in @tmc_etr0"},
     {.pmu = "cs_etm", .name = "config", .refused = kByName},
@@ -142,7 +139,8 @@ void check_term(const Value& place, const Event& event, const Event::Term& term)
   // An alias, such as autofdo, is a bare name that stands for other terms.
   const auto may_set_it = [&](const Event::Term& other) {
     const TermRule* alias = rule_of(event, other.name);
-    return other.value.empty() && (alias == nullptr || alias->selects_trace);
+    return other.value.empty() &&
+           (alias == nullptr || alias->selects_trace || alias->feature == "strobing");
   };
   if (!rule->goes_with.empty() && !event.is_on(rule->goes_with) &&
       std::ranges::none_of(event.terms, may_set_it)) {
@@ -183,6 +181,19 @@ Event read_event(const Value& value, bool is_refused) {
   return *event;
 }
 
+// The kernel's own configuration, as its documentation gives it.
+std::optional<runfolder::Strobe> read_strobe(const Value& place, const Event& event) {
+  constexpr std::uint32_t kWindow = 5000;
+  constexpr std::uint32_t kPeriodOfPreset[] = {10'000, 2, 4, 8, 16, 64, 128, 512, 1024, 4096};
+  if (!event.kind()->traces_paths || !event.is_on("autofdo")) return std::nullopt;
+  const Event::Term* term = event.find("preset");
+  const std::uint64_t preset = term != nullptr ? term->number().value_or(0) : 0;
+  if (preset >= std::size(kPeriodOfPreset)) {
+    place.fail(fmt::format("autofdo has the presets 1 to {}", std::size(kPeriodOfPreset) - 1));
+  }
+  return runfolder::Strobe{kWindow, kPeriodOfPreset[preset]};
+}
+
 void check_terms(const Event& event, const runfolder::Machine& machine, const CpuSet& cpus) {
   for (const Event::Term& term : event.terms) {
     const TermRule* rule = rule_of(event, term.name);
@@ -192,7 +203,7 @@ void check_terms(const Event& event, const runfolder::Machine& machine, const Cp
       throw Unfit(fmt::format("the virtual board has no {}, which the event's '{}' needs",
                               rule->unmodelled, term.name));
     }
-    if (rule->selects_trace) {
+    if (rule->selects_trace || (rule->feature == "strobing" && !machine.emulated)) {
       throw Unfit(fmt::format("auxrig cannot tell which parts of a walk the event's '{}' traces",
                               term.name));
     }

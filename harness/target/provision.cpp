@@ -7,6 +7,7 @@
 
 #include "os/error.hpp"
 #include "os/text.hpp"
+#include "target/answers.hpp"
 #include "target/paths.hpp"
 #include "target/version.hpp"
 
@@ -46,7 +47,7 @@ std::string follow(int fd, const Progress& progress) {
   return rest + line;
 }
 
-json provision(const std::vector<std::string>& arguments, const Progress& progress) {
+json ask_python(const std::vector<std::string>& arguments, const Progress& progress) {
   // Not a pipe, which a long answer would fill while we read the messages.
   const TempDir scratch;
   const ScopedFd answer = create_file(scratch.path() / "answer");
@@ -66,6 +67,17 @@ json provision(const std::vector<std::string>& arguments, const Progress& progre
   if (status.code == kBuildFailedStatus) throw BuildFailed(complaint);
   if (!status.ok()) throw CannotRun(complaint.empty() ? "set-up " + status.describe() : complaint);
   return json::parse(read_file(scratch.path() / "answer"));
+}
+
+json provision(const std::vector<std::string>& arguments, const Progress& progress) {
+  std::vector<std::string> question = arguments;
+  for (char** setting = environ; *setting != nullptr; ++setting) {
+    if (std::string_view(*setting).starts_with("AUXRIG_")) question.emplace_back(*setting);
+  }
+  if (std::optional<json> known = kept_answer(question)) return std::move(*known);
+  json answer = ask_python(arguments, progress);
+  keep_answer(question, answer);
+  return answer;
 }
 
 std::string text(const json& object, const char* key) { return object.value(key, ""); }

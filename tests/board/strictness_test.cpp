@@ -71,6 +71,17 @@ TEST(UnknownResets, FirmwareKeepsItsClaimTags) {
   EXPECT_THAT(bench.broken_rules(), ElementsAre("etr0 foreign-claim-cleared"));
 }
 
+TEST(PowerDomains, ADeviceMustBeOnToBeTouchedAndOffAtTheEnd) {
+  Bench bench("power_domains = true\n" + cluster("0", "etm4", "etr0"));
+  const std::uint64_t etr = bench.spec.find_device("etr0") - bench.spec.devices.data();
+  bench.board.write_register(kPowerBase + kRegisterBytes * etr, 1);
+  bench.read("etr0", tmc::kSts);
+  EXPECT_THAT(bench.broken_rules(), IsEmpty());
+  bench.read("etm0", trc::kStatr);
+  bench.inject(kCpu, Injection::kAtRest);
+  EXPECT_THAT(bench.broken_rules(), ElementsAre("etm0 access-without-power", "etr0 left-powered"));
+}
+
 TEST(Barriers, AStatusMayBeReadOnlyAfterAnIsb) {
   Bench bench("barriers = true\n" + cluster("0", "ete", "trbe"));
   bench.stop_unit(kCpu);

@@ -52,8 +52,13 @@ def test_filters_and_kcore_work_on_hardware_that_syncs_late_under_kaslr(run):
 
 
 def test_what_the_board_does_not_model_skips(run, tmp_path):
-    [result] = run(with_event(tmp_path / "strobed.toml", "cs_etm/autofdo/u"), exit=4)
-    assert result["status"] == "skip" and "sequencer" in result["message"]
+    [result] = run(with_event(tmp_path / "stopped.toml", "cs_etm/panicstop/u"), exit=4)
+    assert result["status"] == "skip" and "trigger output" in result["message"]
+
+
+def test_a_short_strobed_session_passes(run, tmp_path):
+    strobed = with_event(tmp_path / "strobed.toml", "cs_etm/autofdo,preset=1/u")
+    assert statuses(run(strobed)) == {"pass"}
 
 
 def test_a_report_that_lacks_only_the_last_frame_is_a_known_failure(run):

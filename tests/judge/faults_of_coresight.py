@@ -4,8 +4,8 @@ import re
 import struct
 
 from perf_data import AUX, AUXTRACE, HW_ID, MMAP2, PerfData
-from spoiling import (ETR, FIELDS, KERNEL, PERIOD, RANGE, REPORTS, SLOW, SNAPSHOT, STACKS, SYSFS,
-                      TIMELESS, TRBE, fault, plant)
+from spoiling import (ETR, FIELDS, KERNEL, PERIOD, RANGE, REPORTS, SLOW, SNAPSHOT, STACKS, STROBED,
+                      SYSFS, TIMELESS, TRBE, fault, plant)
 
 OFFSET, SIZE, FLAGS = 8, 16, 24  # of an AUX record
 CHUNK_SIZE, CHUNK_OFFSET = 8, 16  # of an AUXTRACE record
@@ -138,6 +138,23 @@ for name, board, changes, check in [
     plant(f"expecting_{name}", board, check, lambda run, changes=changes: run.expect(**changes))
 
 plant("an_empty_range", RANGE, "filtered-walk", zero_trace)
+
+for period in 1, 4:
+    plant(f"a_period_of_{period}", STROBED, "strobe-ratio", alone=True,
+          spoil=lambda run, period=period: run.expect(strobe={"window": 5000, "period": period}))
+
+
+@fault(STROBED, "strobed-piece")
+def a_flipped_branch_in_a_window(run):
+    at = [one["offset"] for one in run.events(kind="branch") if one["from"] == "spin+0x8"][50]
+    with run.capture() as data:
+        assert data.bytes[at] == ATOM_TAKEN
+        data.bytes[at] = ATOM_NOT_TAKEN
+
+
+@fault(STROBED, "perf-filtered-walk", blame="perf-decode", alone=True)
+def no_samples_of_a_window(run):
+    run.rewrite("perf-script.txt", lambda text: "")
 
 
 @fault(KERNEL, "kernel-not-followed")

@@ -32,13 +32,15 @@ inspect::Window window(std::string_view text, Cpu cpu = kCpu, decode::Tid tid = 
                        GapCause cause = GapCause::kOverflow) {
   const decode::Origin origin{.cpu = cpu, .tid = tid};
   inspect::Window made{origin, origin, text.starts_with('<'), text.ends_with('>')};
+  std::vector<inspect::Step> steps;
   for (const char letter : text) {
     if (letter == '|') {
-      made.gaps.push_back({made.steps.size(), origin, {cause}});
+      made.gaps.push_back({steps.size(), origin, {cause}});
     } else {
-      made.steps.push_back({origin, {place(letter / kPlaces), place(letter % kPlaces)}});
+      steps.push_back({origin, {place(letter / kPlaces), place(letter % kPlaces)}});
     }
   }
+  made.hold(inspect::share(steps));
   return made;
 }
 

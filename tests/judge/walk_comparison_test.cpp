@@ -15,9 +15,11 @@ class Twins : public testing::Test {
     for (const int thread : walked_by) walks_.push_back({{}, decode::Tid(thread), path_});
     for (const int thread : seen_in) {
       const decode::Origin origin{.cpu = Cpu{0}, .tid = decode::Tid(thread)};
-      windows_.push_back({.first = origin, .last = origin, .steps = {{origin, path_[0].branch}}});
+      std::vector<inspect::Step> steps{{origin, path_[0].branch}};
+      if (stray == windows_.size()) steps.push_back(path_[0]);
+      windows_.push_back({.first = origin, .last = origin});
+      windows_.back().hold(inspect::share(steps));
     }
-    if (stray) windows_[*stray].steps.push_back(path_[0]);
     return compare_walks(walks_, windows_);
   }
 

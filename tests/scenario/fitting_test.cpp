@@ -100,15 +100,15 @@ TEST(Fitting, ASinkInTheEventsTextCountsAsNamed) {
 TEST(Fitting, WhatTheVirtualBoardDoesNotModelSkips) {
   const auto skip = [](const Sample& sample) { return sample.plan(mixed()).skip; };
   EXPECT_EQ(skip({.event = "cs_etm/autofdo,preset=2/u"}),
-            "the virtual board has no sequencer, which the event's 'autofdo' needs");
-  EXPECT_THAT(skip({.event = "cs_etm/configid=0x1234/u"}), HasSubstr("no sequencer"));
+            "CPU 0 of m has no strobing");
+  EXPECT_THAT(skip({.event = "cs_etm/configid=0x1234/u"}), HasSubstr("cannot tell which parts"));
   EXPECT_THAT(skip({.event = "cs_etm/contextid2/u"}), HasSubstr("at EL2"));
   EXPECT_EQ(skip({.event = "cs_etm/retstack/u"}), "CPU 0 of m has no return-stack");
   const auto reading = [](const std::string& file) {
     return Sample{.workload = "steps = ['start', {walk = 0}, 'stop', {text = '0', read = '" +
                               ("/sys/bus/coresight/devices/" + file) + "'}]"};
   };
-  EXPECT_THAT(skip(reading("etm0/seq_state")), HasSubstr("has no sequencer"));
+  EXPECT_THAT(skip(reading("etm0/event_instren")), HasSubstr("has no event trace"));
   EXPECT_EQ(skip(reading("tmc_etf0/buffer_size")), "m has no device tmc_etf0");
   EXPECT_THAT((Sample{.event = "arm_spe/event_filter=0x800/u", .expect = ""}.plan(two_spes()).skip),
               HasSubstr("no SPE event but 1 to 9"));

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "scenario/samples.hpp"
+#include "os/error.hpp"
 
 namespace auxrig::scenario {
 namespace {
@@ -35,6 +36,38 @@ Sample spe(const std::string& record, const std::string& expect = "") {
 
 Sample ptt(const std::string& record, const std::string& expect = "") {
   return {.event = "hisi_ptt/filter={first-port}/", .record = record, .expect = expect};
+}
+
+Scenario with_no_record(const std::string& text) {
+  const TempDir folder;
+  write_file(folder.path() / "s.toml", "about = ''\nboards = 'b'\n" + text);
+  return load_scenario(folder.path() / "s.toml", {{"b"}, {{"walk", {}}}});
+}
+
+std::vector<runfolder::Verb> verbs_of(const Scenario& scenario) {
+  std::vector<runfolder::Verb> verbs;
+  for (const Step& step : scenario.steps) verbs.push_back(step.action.verb);
+  return verbs;
+}
+
+TEST(Loading, WithNoRecordAPlainSessionComesLast) {
+  using enum runfolder::Verb;
+  EXPECT_THAT(verbs_of(with_no_record("steps = {run = 'true'}")), ElementsAre(kRun, kStart, kWalk, kStop));
+  const Scenario named = with_no_record(
+      "steps = [{start = 'a'}, {walk = 0}, {stop = 'a'}]\n[[session]]\nname = 'a'\n"
+      "record = {event = 'cs_etm//u', mode = 'per-cpu'}\nexpect = {golden = 'walk'}");
+  EXPECT_THAT(verbs_of(named), ElementsAre(kStart, kWalk, kStop, kStart, kWalk, kStop));
+  for (const char* wrong : {"steps = []", "steps = ['start', {walk = 0}, 'stop']", "steps = {walk = 0}",
+                            "[workload]\nname = 'walk'", "steps = {run = 'x'}\n[expect]"}) {
+    EXPECT_THROW(with_no_record(wrong), BadInput) << wrong;
+  }
+}
+
+TEST(Loading, StrobingLeavesNoWalkWhole) {
+  const std::string strobed = "cs_etm/autofdo,preset=3/u";
+  EXPECT_EQ(expecting("", strobed).load().record.expected.strobe.value().period, 8);
+  expect_complaints({{expecting("loss = {least_walks = 1}", strobed), "leaves no walk whole"},
+                     {expecting("", "cs_etm/autofdo,preset=10/u"), "has the presets 1 to 9"}});
 }
 
 TEST(Loading, AKeyOfAnotherPmuIsAnError) {

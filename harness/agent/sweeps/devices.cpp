@@ -37,10 +37,16 @@ std::string text_of(const fs::path& file) {
   return std::string(trim(text));
 }
 
+std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
+
 TraceDevice::TraceDevice(fs::path folder)
     : path(std::move(folder)),
       name(path.filename()),
       kind(name.substr(0, name.find_last_not_of("0123456789") + 1)) {}
+
+std::uint32_t TraceDevice::count(const std::string& attribute) const {
+  return static_cast<std::uint32_t>(parse_number(get(attribute)).value_or(0));
+}
 
 int TraceDevice::set(const std::string& attribute, std::string_view text) const {
   return write_setting(path / attribute, text);

@@ -15,12 +15,15 @@ namespace auxrig::agent {
 // A file's text without the space round it. Empty if it cannot be read.
 std::string text_of(const fs::path& file);
 
+std::string hex(std::uint64_t value);
+
 struct TraceDevice {
   explicit TraceDevice(fs::path folder);
 
   [[nodiscard]] std::string get(const std::string& attribute) const {
     return text_of(path / attribute);
   }
+  [[nodiscard]] std::uint32_t count(const std::string& attribute) const;  // 0 if it is no number
   int set(const std::string& attribute, std::string_view text) const;
   [[nodiscard]] bool has(const std::string& attribute) const {
     return fs::exists(path / attribute);

@@ -1,5 +1,5 @@
-// Unloads and loads the drivers: in several orders, while they are in use, and with each of their
-// calls for a resource failing in turn.
+// Unloads and loads the drivers, in several orders and while they are in use, and takes their
+// devices from them.
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -7,86 +7,11 @@
 #include <algorithm>
 
 #include "agent/names.hpp"
-#include "agent/sweeps/devices.hpp"
+#include "agent/sweeps/drivers.hpp"
 #include "agent/sweeps/perf_event.hpp"
-#include "agent/sweeps/sweep.hpp"
-#include "os/error.hpp"
-#include "os/text.hpp"
 
 namespace auxrig::agent {
 namespace {
-
-using Modules = std::vector<std::string>;
-
-// Long enough for deferred probes, released paths and RCU's callbacks.
-void settle() { usleep(60'000); }
-
-// In the order that they were loaded.
-Modules loaded_drivers() {
-  Modules modules;
-  const std::string list = text_of("/proc/modules");
-  for (const std::string_view line : split(list, '\n')) {
-    const std::string_view name = line.substr(0, line.find(' '));
-    if (is_trace_module(name)) modules.emplace(modules.begin(), name);
-  }
-  return modules;
-}
-
-// Those that must go before the module can.
-Modules users_of(const std::string& module, const Modules& all) {
-  Modules users;
-  for (const std::string& other : all) {
-    if (fs::exists(fs::path("/sys/module") / module / "holders" / other)) users.push_back(other);
-  }
-  return users;
-}
-
-void unload(Sweep& sweep, const std::string& module) {
-  for (const std::string& user : users_of(module, loaded_drivers())) unload(sweep, user);
-  if (is_loaded(module)) sweep.must_work("unloading " + module, unload_module(module, true));
-}
-
-void unload_all(Sweep& sweep) {
-  for (const std::string& module : loaded_drivers()) unload(sweep, module);
-  settle();
-}
-
-// A module whose symbols are not there yet is tried again after the rest.
-void load_all(Sweep& sweep, const Modules& modules) {
-  {
-    const Provocation provocation;
-    for (const std::string& module : modules) load_module(module);
-  }
-  for (const std::string& module : modules)
-    sweep.must_work("loading " + module, load_module(module));
-  settle();
-}
-
-// Each change is told once, after the deed that first shows it.
-class Topology {
- public:
-  explicit Topology(Sweep& sweep) : sweep_(sweep) {}
-
-  void check(const std::string& deed) {
-    const std::set<std::string> now = topology();
-    for (const std::string& fact : at_first_) {
-      if (!now.contains(fact)) tell(fact, fmt::format("after {}, sysfs lacks '{}'", deed, fact));
-    }
-    for (const std::string& fact : now) {
-      if (!at_first_.contains(fact))
-        tell(fact, fmt::format("after {}, sysfs has gained '{}'", deed, fact));
-    }
-  }
-
- private:
-  void tell(const std::string& fact, const std::string& message) {
-    if (told_.insert(fact).second) sweep_.wrong(message);
-  }
-
-  Sweep& sweep_;
-  const std::set<std::string> at_first_ = topology();
-  std::set<std::string> told_;
-};
 
 // Whatever is in use must refuse to go, or go without harm.
 void try_unloading_in_use(Sweep& sweep, const Modules& modules, const std::string& when,
@@ -132,98 +57,35 @@ void try_uses(Sweep& sweep, const Modules& modules) {
   }
 }
 
-// The fixture driver that fails calls and follows allocations. It knows only the drivers that are
-// loaded after it, so it has them loaded again.
-class Faults {
- public:
-  explicit Faults(Sweep& sweep) : sweep_(sweep) {
-    unload_all(sweep);
-    clocks_ = clock_counts();
-    if (const int error = load_module(std::string(runfolder::kFaultDriver))) {
-      throw CannotRun(
-          fmt::format("cannot load {}: {}", runfolder::kFaultDriver, outcome_of(error)));
-    }
-    write_setting(parameter("spared"), fmt::format(" {} ", fmt::join(sweep.step.except, " ")));
-    if (!sweep.step.only.empty())
-      write_setting(parameter("only"), fmt::format(" {} ", fmt::join(sweep.step.only, " ")));
-    load_all(sweep, modules);
-  }
-
-  // Does the deed again and again, with another call failing each time: the first from each site,
-  // and then the second, which leaves a loop half done.
-  void fail_each_call(const std::string& title, const std::function<std::string()>& deed,
-                      const std::function<void()>& undo = {}) {
-    const Provocation provocation;
-    for (const char* nth : {"1", "2"}) {
-      for (bool failed = true; failed;) {
-        write_setting(parameter("arm"), nth);
-        const std::string outcome = deed();
-        write_setting(parameter("arm"), "0");
-        const std::string call = text_of(parameter("failed"));
-        failed = !call.empty();
-        if (failed)
-          sweep_.answer(fmt::format("{} with a failed {}", title, call.substr(0, call.find('+'))),
-                        outcome);
-        if (undo) undo();
+// The PCI devices that the PMUs offer to watch.
+std::set<std::string> pci_filters() {
+  std::set<std::string> filters;
+  for (const AuxPmu& pmu : aux_pmus()) {
+    for (const char* kind : {"requester_filters", "root_port_filters"}) {
+      for (const std::string& name : pmu.sysfs.list(kind)) {
+        if (name != "multiselect") filters.insert(name);
       }
     }
   }
-
-  // Unloads the drivers, looks for what they have left, and loads them again.
-  void check_leaks(const std::string& deed) {
-    unload_all(sweep_);
-    const std::string sites = text_of(parameter("leaks"));
-    for (const std::string_view site : split(sites, '\n')) {
-      sweep_.leaked(fmt::format("after {}, memory from {} is never freed", deed, site));
-    }
-    for (const TraceDevice& device : all_devices())
-      sweep_.leaked(device.name + " outlives its driver");
-    for (const auto& [clock, count] : clock_counts()) {
-      if (std::exchange(clocks_[clock], count) == count) continue;
-      sweep_.leaked(fmt::format("after {}, the clock {} is left on", deed, clock));
-    }
-    load_all(sweep_, modules);
-    topology_.check(deed);
-  }
-
-  const Modules modules = loaded_drivers();
-
- private:
-  static fs::path parameter(const char* name) {
-    return fs::path("/sys/module") / runfolder::kFaultDriver / "parameters" / name;
-  }
-
-  static std::map<std::string, std::string> clock_counts() {
-    std::map<std::string, std::string> counts;
-    for (const fs::path& clock : entries_of("/sys/kernel/debug/clk")) {
-      if (clock.filename().native().starts_with("gate-"))
-        counts[clock.filename()] = text_of(clock / "clk_prepare_count");
-    }
-    return counts;
-  }
-
-  Sweep& sweep_;
-  Topology topology_{sweep_};
-  std::map<std::string, std::string> clocks_;
-};
-
-std::string sysfs_session(const Route& route) {
-  if (const int error = route.start()) return "enabling gives " + outcome_of(error);
-  route.make_trace();
-  route.stop();
-  std::string trace;
-  return "reading gives " + outcome_of(read_trace(route.sink, trace));
+  return filters;
 }
 
-void fail_sysfs_sessions(Faults& faults, const Route& route) {
-  const std::string modes =
-      route.sink.has("buf_modes_available") ? route.sink.get("buf_modes_available") : "auto";
-  for (const std::string_view mode : split(modes, ' ')) {
-    route.sink.set("buf_mode_preferred", mode);
-    faults.fail_each_call(route.source.name + " into " + route.sink.name,
-                          [&] { return sysfs_session(route); });
+void try_replugging(Sweep& sweep) {
+  constexpr unsigned kUpdateMicroseconds = 500'000;  // PTT follows the bus from a delayed work
+  const std::set<std::string> at_first = pci_filters();
+  for (const std::string& name : at_first) {
+    const fs::path device = "/sys/bus/pci/devices/" + name;
+    if (!sweep.must_work("removing " + name, write_setting(device / "remove", "1"))) continue;
+    usleep(kUpdateMicroseconds);
+    std::set<std::string> left = at_first;
+    std::erase_if(left,
+                  [&](const std::string& one) { return !fs::exists(device.parent_path() / one); });
+    if (pci_filters() != left) sweep.wrong("the filters do not follow the removal of " + name);
+    try_what_is_left(sweep, "without " + name);
+    sweep.must_work("rescanning the PCI bus", write_setting("/sys/bus/pci/rescan", "1"));
+    usleep(kUpdateMicroseconds);
+    if (pci_filters() != at_first) sweep.wrong("the filters do not follow the return of " + name);
   }
-  route.sink.set("buf_mode_preferred", "auto");
 }
 
 }  // namespace
@@ -238,15 +100,7 @@ void sweep_modules(Sweep& sweep) {
   for (const std::string& module : modules) {
     if (!sweep.takes(module)) continue;
     unload(sweep, module);
-    {
-      // What is left must cope with the gap.
-      const Provocation provocation;
-      for (const AuxPmu& pmu : aux_pmus()) {
-        sweep.answer(fmt::format("{} without {}", pmu.name, module),
-                     pmu.short_session(pmu.attributes()));
-      }
-      for (const Route& route : sysfs_routes()) sysfs_session(route);
-    }
+    try_what_is_left(sweep, "without " + module);
     load_all(sweep, modules);
     before.check("reloading " + module);
   }
@@ -266,65 +120,24 @@ void sweep_modules(Sweep& sweep) {
   before.check("unloading drivers that are in use");
 }
 
-void sweep_leaks(Sweep& sweep) {
-  Faults faults(sweep);
-  faults.check_leaks("loading and unloading");
-  for (const auto& [name, run] :
-       {std::pair<std::string_view, void (*)(Sweep&)>("paths", sweep_paths),
-        {"buffers", sweep_buffers},
-        {"events", sweep_events}}) {
-    if (!sweep.takes(name)) continue;
-    runfolder::Manifest judged_elsewhere;
-    Sweep inner(sweep.step, judged_elsewhere, false);
-    run(inner);
-    faults.check_leaks(fmt::format("the sweep '{}'", name));
-  }
-}
-
-void sweep_session_failures(Sweep& sweep) {
-  Faults faults(sweep);
-  const std::vector<Route> routes = sysfs_routes();
-  for (const Route& route : routes) {
-    fail_sysfs_sessions(faults, route);
-    for (const TraceDevice& source : devices_with("enable_source")) {
-      if (!source.traced_cpu() && source.reaches(route.sink))
-        fail_sysfs_sessions(faults, {source, route.sink});
+void sweep_bindings(Sweep& sweep) {
+  Topology before(sweep);
+  for (const std::string& module : loaded_drivers()) {
+    for (const fs::path& driver : drivers_of(module)) {
+      const bool unbinds = fs::exists(driver / "unbind");
+      sweep.answer("unbinding from " + driver.filename().string(),
+                   unbinds ? "offered" : "not offered");
+      for (const fs::path& device : unbinds ? devices_of(driver) : std::vector<fs::path>{}) {
+        const std::string name = device.filename();
+        if (!sweep.must_work("unbinding " + name, write_setting(driver / "unbind", name))) continue;
+        try_what_is_left(sweep, "without " + name);
+        settle();
+        sweep.must_work("binding " + name, write_setting(driver / "bind", name));
+        before.check("binding " + name + " again");
+      }
     }
-    if (sysfs_session(route) != "reading gives ok")
-      sweep.wrong(route.sink.name + " does not recover from failed calls");
   }
-  for (const NamedEvent& event : plain_events()) {
-    const std::string at_first = event.pmu.short_session(event.attributes);
-    faults.fail_each_call(
-        event.title, [&] { return event.pmu.short_session(event.attributes); }, settle);
-    faults.fail_each_call(
-        event.title + " on a CPU",
-        [&] {
-          PerfEvent own(event.attributes, -1, static_cast<int>(number(event.pmu.cpu)));
-          const int error = own.map_aux(event.pmu.aux_size);
-          if (error == 0) event.pmu.run(own);
-          return outcome_of(error);
-        },
-        settle);
-    if (event.pmu.short_session(event.attributes) != at_first)
-      sweep.wrong(event.title + " does not recover from failed calls");
-  }
-  faults.check_leaks("failed calls in sessions");
-}
-
-void sweep_probe_failures(Sweep& sweep) {
-  Faults faults(sweep);
-  for (const std::string& module : faults.modules) {
-    unload(sweep, module);
-    faults.fail_each_call(
-        "loading " + module,
-        [&] {
-          const int error = load_module(module);
-          return fmt::format("{}, and {} devices", outcome_of(error), trace_devices().size());
-        },
-        [&] { unload(sweep, module); });
-    faults.check_leaks("failed calls in loading " + module);
-  }
+  if (sweep.takes("replug")) try_replugging(sweep);
 }
 
 }  // namespace auxrig::agent

@@ -1,11 +1,8 @@
-// What is asked of a trace unit, through sysfs or configfs, must be what its registers get.
+// What is asked of a trace unit, through sysfs must be what its registers get.
 #include <fmt/core.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
-#include "agent/names.hpp"
 #include "agent/sweeps/devices.hpp"
-#include "agent/sweeps/perf_event.hpp"
 #include "agent/sweeps/sweep.hpp"
 
 namespace auxrig::agent {
@@ -54,8 +51,6 @@ constexpr std::uint32_t kViIeCtlr = 0x084;
 constexpr std::uint32_t kViSsCtlr = 0x088;
 constexpr std::uint32_t kIdleWaitMicroseconds = 20'000;
 
-std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
-
 class Programmer {
  public:
   Programmer(Sweep& sweep, const Route& route)
@@ -97,7 +92,7 @@ class Programmer {
   }
 
   void try_filters() {
-    const std::uint32_t pairs = std::stoul(unit_.get("nr_addr_cmp"), nullptr, 0);
+    const std::uint32_t pairs = unit_.count("nr_addr_cmp");
     for (std::uint32_t pair = 0; pair < pairs; ++pair) {
       const bool excludes = pair % 2 != 0;
       unit_.set("addr_idx", hex(2 * pair));
@@ -126,8 +121,7 @@ class Programmer {
 
   [[nodiscard]] bool is_absent(const Setting& setting) const {
     return std::ranges::any_of(kCounts, [&](const auto& count) {
-      return setting.attribute.starts_with(count.first) &&
-             std::stoul(unit_.get(count.second), nullptr, 0) == 0;
+      return setting.attribute.starts_with(count.first) && unit_.count(count.second) == 0;
     });
   }
 
@@ -156,53 +150,6 @@ class Programmer {
   std::uint32_t mode_ = 0;
 };
 
-void read_tree(Sweep& sweep, const fs::path& folder) {
-  for (const fs::path& file : entries_of(folder)) {
-    if (fs::is_directory(file)) {
-      read_tree(sweep, file);
-    } else {
-      sweep.answer("reading " + file.string(), text_of(file));
-    }
-  }
-}
-
-void try_parameter(Sweep& sweep, const fs::path& file) {
-  const std::string before = text_of(file);
-  for (const char* value : {"junk", "-1", "0", "0xffffffffffffffff", "1234"}) {
-    const int error = write_setting(file, value);
-    sweep.answer(fmt::format("writing '{}' to {}", value, file.string()),
-                 outcome_of(error) + ", then " + text_of(file));
-  }
-  if (text_of(file) != "0x4d2") sweep.wrong(file.string() + " does not keep 1234");
-  write_setting(file, before);
-}
-
-void try_configuration(Sweep& sweep, const fs::path& folder, const Route& route,
-                       const AuxPmu& pmu) {
-  const std::string name = folder.filename();
-  const std::string event = text_of(pmu.path / "events" / name);  // as in "configid=0xa7c3dddd"
-  for (int preset = 0; preset <= 16; ++preset) {
-    const std::string deed = fmt::format("{} with preset {}", name, preset);
-    const bool exists = preset == 0 || fs::exists(folder / fmt::format("preset{}", preset));
-    if (!exists && preset != 16 && fs::exists(folder / "preset2")) continue;
-    if (preset != 0)
-      sweep.answer("choosing " + deed, write_setting(folder / "preset", std::to_string(preset)));
-    sweep.must_work("activating " + name, write_setting(folder / "enable", "1"));
-    sweep.answer("activating " + name + " twice", write_setting(folder / "enable", "1"));
-    sweep.answer("enabling " + deed + " through sysfs", route.start());
-    route.make_trace();
-    // In either order.
-    if (preset % 2 == 0) route.stop();
-    sweep.must_work("deactivating " + name, write_setting(folder / "enable", "0"));
-    route.stop();
-
-    Attributes attributes = pmu.attributes();
-    pmu.set(attributes, "configid", std::stoull("0" + event.substr(event.find('x')), nullptr, 0));
-    pmu.set(attributes, "preset", preset % 16);
-    sweep.answer(deed + " through perf", pmu.short_session(attributes));
-  }
-}
-
 }  // namespace
 
 void sweep_programming(Sweep& sweep) {
@@ -214,29 +161,6 @@ void sweep_programming(Sweep& sweep) {
     if (sweep.takes("addr_range")) programmer.try_filters();
     return;
   }
-}
-
-void sweep_configurations(Sweep& sweep) {
-  const fs::path top = "/config/cs-syscfg";
-  fs::create_directories(top.parent_path());
-  mount("configfs", top.parent_path().c_str(), "configfs", 0, nullptr);
-  const std::vector<Route> routes = sysfs_routes();
-  const std::vector<AuxPmu> pmus = aux_pmus();
-  const auto pmu = std::ranges::find(pmus, "cs_etm", &AuxPmu::name);
-  if (routes.empty() || pmu == pmus.end()) return;
-
-  const Provocation provocation;
-  read_tree(sweep, top);
-  for (const fs::path& feature : entries_of(top / "features")) {
-    for (const fs::path& parameter : entries_of(feature / "params"))
-      try_parameter(sweep, parameter / "value");
-  }
-  for (const fs::path& configuration : entries_of(top / "configurations")) {
-    if (sweep.takes(configuration.filename().native()))
-      try_configuration(sweep, configuration, routes.front(), *pmu);
-  }
-  routes.front().source.set("reset", "1");
-  umount(top.parent_path().c_str());
 }
 
 }  // namespace auxrig::agent

@@ -20,22 +20,25 @@ struct Action {
 constexpr Action kActions[] = {
     {"attributes", sweep_attributes},
     {"programming", sweep_programming},
+    {"resources", sweep_resources},
     {"paths", sweep_paths},
     {"configurations", sweep_configurations},
+    {"loaded-configurations", sweep_loaded_configurations},
     {"buffers", sweep_buffers},
     {"events", sweep_events},
     {"hotplug", sweep_hotplug},
+    {"suspend", sweep_suspend},
+    {"bindings", sweep_bindings},
     {"modules", sweep_modules},
     {"leaks", sweep_leaks},
     {"session-failures", sweep_session_failures},
     {"probe-failures", sweep_probe_failures},
+    {"properties", sweep_properties},
 };
 static_assert(std::ranges::equal(kActions, runfolder::kSweeps, {}, &Action::name,
                                  &runfolder::SweepKind::name));
 
 unsigned provocations = 0;
-
-void mark_log(std::string_view mark) { write_setting("/dev/kmsg", fmt::format("<6>{}\n", mark)); }
 
 void add_once(std::vector<std::string>& list, const std::string& item) {
   if (std::ranges::count(list, item) == 0) list.push_back(item);
@@ -88,6 +91,8 @@ bool Sweep::must_work(const std::string& deed, int error) {
 void Sweep::must_fail(const std::string& deed, int error) {
   if (answer(deed, error) == 0) wrong(deed + " must be refused, but it worked");
 }
+
+void mark_log(std::string_view mark) { write_setting("/dev/kmsg", fmt::format("<6>{}\n", mark)); }
 
 Provocation::Provocation() {
   if (provocations++ == 0) mark_log(runfolder::kProvokingMark);

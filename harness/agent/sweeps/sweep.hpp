@@ -43,6 +43,8 @@ class Sweep {
   runfolder::Manifest& manifest_;
 };
 
+void mark_log(std::string_view mark);  // the kernel's
+
 // While one of these lasts, a driver may log errors.
 struct Provocation {
   Provocation();
@@ -54,14 +56,19 @@ struct Provocation {
 // Each is in the file of its name, or else of its subject.
 void sweep_attributes(Sweep& sweep);
 void sweep_programming(Sweep& sweep);
+void sweep_resources(Sweep& sweep);
 void sweep_paths(Sweep& sweep);
 void sweep_configurations(Sweep& sweep);
+void sweep_loaded_configurations(Sweep& sweep);
 void sweep_buffers(Sweep& sweep);
 void sweep_events(Sweep& sweep);
 void sweep_hotplug(Sweep& sweep);
+void sweep_suspend(Sweep& sweep);
+void sweep_bindings(Sweep& sweep);
 void sweep_modules(Sweep& sweep);
 void sweep_leaks(Sweep& sweep);
 void sweep_session_failures(Sweep& sweep);
 void sweep_probe_failures(Sweep& sweep);
+void sweep_properties(Sweep& sweep);
 
 }  // namespace auxrig::agent

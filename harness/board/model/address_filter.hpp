@@ -14,13 +14,19 @@ struct Stretch {
   std::uint64_t start;
   std::uint64_t end;  // past the last
   std::uint32_t exception_level;
+  std::uint32_t context_ids = 0;  // bit n if that comparator matches
+  std::uint32_t vmids = 0;
 };
 
 struct AddressFilter {
   struct Comparator {
     std::uint64_t address = 0;
-    std::uint32_t excluded_levels = 0;  // bit n for ELn
+    std::uint32_t attributes = 0;  // TRCACATRn
   };
+
+  // A bit for each comparator, or each pair, that one of the instructions matches.
+  [[nodiscard]] std::uint32_t points_in(const Stretch& code) const;
+  [[nodiscard]] std::uint32_t ranges_met_by(const Stretch& code) const;
 
   // Whether any of them is to be traced.
   [[nodiscard]] bool selects(const Stretch& code) const;

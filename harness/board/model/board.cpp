@@ -107,19 +107,36 @@ const Board::Mapping* Board::accessed(std::uint64_t address) {
         mapping->component->name(), rule::kNoClock,
         fmt::format("register {:#05x} was accessed with apb_pclk off", offset_of(address)));
   }
+  if (mapping && spec_.power_domains && !power_.is_on(mapping->device)) {
+    journal_.broken(
+        mapping->component->name(), rule::kNoPower,
+        fmt::format("register {:#05x} was accessed with its power domain off", offset_of(address)));
+  }
   return mapping;
 }
 
 std::uint32_t Board::read_register(std::uint64_t address) {
   if (Gates::has_register(address)) return gates_.read(address);
-  if (Peripheral* peripheral = peripheral_at(address)) return peripheral->read_register(address);
+  if (PowerController::has_register(address)) return power_.read(address);
+  if (Peripheral* peripheral = peripheral_at(address)) {
+    register_log_.read("pmu", offset_of(address));
+    return peripheral->read_register(address);
+  }
   const Mapping* mapping = accessed(address);
-  return mapping ? mapping->component->read(offset_of(address)) : 0;
+  if (mapping == nullptr) return 0;
+  register_log_.read(describe(spec_.devices[mapping->device].kind).word, offset_of(address));
+  return mapping->component->read(offset_of(address));
+}
+
+std::uint64_t Board::read_system_register(Cpu cpu, std::uint32_t name) {
+  if (name != kInjectionRegister) register_log_.read_system_register(name);
+  return core(cpu).read_system_register(name);
 }
 
 void Board::write_register(std::uint64_t address, std::uint32_t value) {
   const std::uint32_t offset = offset_of(address);
   if (Gates::has_register(address)) return gates_.write(address, value);
+  if (PowerController::has_register(address)) return power_.write(address, value);
   if (Peripheral* peripheral = peripheral_at(address)) {
     register_log_.wrote("pmu", address - offset, offset, value);
     peripheral->write_register(address, value);
@@ -169,8 +186,11 @@ void Board::check_at_rest() {
   for (auto& [cpu, unit] : units_) unit.check_at_rest();
   for (const auto& [address, mapping] : mappings_) {
     mapping.component->check_at_rest();
-    if (!spec_.gated_clocks) continue;
-    if (gates_.bus_clock(mapping.device)) {
+    if (spec_.power_domains && power_.is_on(mapping.device)) {
+      journal_.broken(mapping.component->name(), rule::kLeftPowered,
+                      "its power domain is still on after the last session");
+    }
+    if (spec_.gated_clocks && gates_.bus_clock(mapping.device)) {
       journal_.broken(mapping.component->name(), rule::kLeftClocked,
                       "apb_pclk is still on after the last session");
     }

@@ -13,6 +13,7 @@
 #include "board/model/etr.hpp"
 #include "board/model/funnel.hpp"
 #include "board/model/gates.hpp"
+#include "board/model/power_controller.hpp"
 #include "board/model/register_file.hpp"
 #include "board/model/register_log.hpp"
 #include "board/model/replicator.hpp"
@@ -26,6 +27,7 @@ class Board {
   // An address with no device reads as zero and ignores writes.
   [[nodiscard]] std::uint32_t read_register(std::uint64_t address);
   void write_register(std::uint64_t address, std::uint32_t value);
+  [[nodiscard]] std::uint64_t read_system_register(Cpu cpu, std::uint32_t name);
   void write_system_register(Cpu cpu, std::uint32_t name, std::uint64_t value);
 
   [[nodiscard]] Core& core(Cpu cpu) { return cores_[number(cpu)]; }
@@ -64,6 +66,7 @@ class Board {
   RegisterLog register_log_;
   TruthWriter truth_;
   Gates gates_;
+  PowerController power_;
   std::set<std::pair<std::string_view, std::size_t>>
       clocked_;  // what note_trace_clocks() has named
   Peripherals peripherals_;

@@ -205,19 +205,16 @@ void Core::finish_block(std::optional<std::uint64_t> cut_short_at) {
     block.last_opcode = 0;
   }
   truth_.executed(cpu_, block.start, block.end, for_truth(block.context));
-  if (AddressFilter& filter = unit_->address_filter(); !filter.selects_all()) {
-    filter.pass({block.start, block.end, block.context.exception_level});
-  }
+  unit_->pass(block.start, block.end, block.context);
   unit_->tracer().run_to(block.end, waypoint_of(block.last_opcode), is_call(block.last_opcode));
   running_.reset();
 }
 
 void Core::arrive(std::uint64_t start, std::uint64_t end, AuxrigContext context) {
-  const AddressFilter& filter = unit_->address_filter();
   Visibility visibility = Visibility::kVisible;
   if (!(visible_levels_ & bit(context.exception_level))) {
     visibility = Visibility::kHidden;
-  } else if (!filter.selects_all() && !filter.selects({start, end, context.exception_level})) {
+  } else if (!unit_->selects(start, end, context)) {
     visibility = Visibility::kUnselected;
   }
   if (hides_vmid_) context.context_id_el2 = 0;

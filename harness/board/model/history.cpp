@@ -16,7 +16,7 @@ std::uint64_t History::make(Board& board, const Access& access) {
     case Access::Kind::kRead:
       return board.read_register(access.place);
     case Access::Kind::kSystemRead:
-      return board.core(access.cpu).read_system_register(name);
+      return board.read_system_register(access.cpu, name);
     case Access::Kind::kWrite:
       board.write_register(access.place, static_cast<std::uint32_t>(access.value));
       break;

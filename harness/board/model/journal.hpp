@@ -23,6 +23,7 @@ constexpr std::string_view kUnsupportedMode = "unsupported-mode";
 constexpr std::string_view kReadWhileRunning = "read-while-running";
 constexpr std::string_view kAbsentRegister = "absent-register";
 constexpr std::string_view kNoClock = "access-without-clock";
+constexpr std::string_view kNoPower = "access-without-power";
 constexpr std::string_view kNotRestored = "context-not-restored";
 constexpr std::string_view kNotAwaited = "status-not-awaited";
 constexpr std::string_view kNeverWritten = "unknown-value";
@@ -31,6 +32,7 @@ constexpr std::string_view kForeignClaim = "foreign-claim-cleared";
 constexpr std::string_view kLeftOn = "left-enabled";
 constexpr std::string_view kLeftClaimed = "left-claimed";
 constexpr std::string_view kLeftClocked = "left-clocked";
+constexpr std::string_view kLeftPowered = "left-powered";
 }  // namespace rule
 
 // Each line is written at once, and only the first time.

@@ -82,6 +82,15 @@ std::string name_of(std::string_view kind, std::uint32_t offset) {
   return known ? std::string(known->name) : fmt::format("register {:#05x}", offset);
 }
 
+// A trace unit's system register goes by the offset that it would have in memory.
+std::pair<std::string_view, std::uint32_t> place_of(std::uint32_t name) {
+  constexpr Field kSpace{15, 11};
+  if (kSpace.of(name) != kSpace.of(AUXRIG_SYSREG(2, 1, 0, 0, 0))) return {kSystem, name};
+  const std::uint32_t number =
+      Field{10, 7}.of(name) << 7 | Field{2, 0}.of(name) << 4 | Field{6, 3}.of(name);
+  return {"ete", number * sizeof(std::uint32_t)};
+}
+
 }  // namespace
 
 void RegisterLog::wrote(std::string_view kind, std::uint64_t instance, std::uint32_t offset,
@@ -101,12 +110,18 @@ void RegisterLog::wrote(std::string_view kind, std::uint64_t instance, std::uint
 
 void RegisterLog::wrote_system_register(std::uint32_t cpu, std::uint32_t name,
                                         std::uint64_t value) {
-  constexpr Field kSpace{15, 11};
-  if (kSpace.of(name) != kSpace.of(AUXRIG_SYSREG(2, 1, 0, 0, 0)))
-    return wrote(kSystem, cpu, name, value);
-  const std::uint32_t number =
-      Field{10, 7}.of(name) << 7 | Field{2, 0}.of(name) << 4 | Field{6, 3}.of(name);
-  wrote("ete", cpu, number * sizeof(std::uint32_t), value);
+  const auto [kind, offset] = place_of(name);
+  wrote(kind, cpu, offset, value);
+}
+
+void RegisterLog::read(std::string_view kind, std::uint32_t offset) {
+  if (!reads_.emplace(kind, offset).second) return;
+  note(fmt::format("{}: the registers that are read", kind), name_of(kind, offset));
+}
+
+void RegisterLog::read_system_register(std::uint32_t name) {
+  const auto [kind, offset] = place_of(name);
+  read(kind, offset);
 }
 
 void RegisterLog::note(std::string_view what, std::string_view seen) {

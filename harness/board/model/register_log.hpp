@@ -1,5 +1,6 @@
-// Writes registers.log: each value that a register was given, and each register that was written
-// straight after another, once. Two runs that differ only in timing have the same lines.
+// Writes registers.log: each value that a register was given, each register that was written
+// straight after another, and each that was read, once. Two runs that differ only in timing have
+// the same lines.
 #pragma once
 
 #include <map>
@@ -19,12 +20,15 @@ class RegisterLog {
   void wrote(std::string_view kind, std::uint64_t instance, std::uint32_t offset,
              std::uint64_t value);
   void wrote_system_register(std::uint32_t cpu, std::uint32_t name, std::uint64_t value);
+  void read(std::string_view kind, std::uint32_t offset);
+  void read_system_register(std::uint32_t name);
   void note(std::string_view what, std::string_view seen);
 
  private:
   ScopedFd fd_;
   std::set<std::tuple<std::string_view, std::uint32_t, std::uint64_t>> values_;
   std::set<std::tuple<std::string_view, std::uint32_t, std::uint32_t>> successors_;
+  std::set<std::pair<std::string_view, std::uint32_t>> reads_;
   std::map<std::pair<std::string_view, std::uint64_t>, std::uint32_t> latest_;
 };
 

@@ -25,6 +25,9 @@ constexpr std::uint32_t kConfigrVmidOpt = bit(15);  // the VMID is CONTEXTIDR_EL
 
 // An event is named by a resource selector. Selector 0 is never active, and selector 1 always.
 constexpr Field kEvent{7, 0};
+constexpr Field kEventSelector{4, 0};
+constexpr Field kEventPair{3, 0};
+constexpr std::uint32_t kEventOfPair = bit(7);  // both selectors of that pair
 constexpr std::uint32_t kEventAlways = 1;
 constexpr std::uint32_t kFirstProgrammableSelector = 2;
 
@@ -57,10 +60,20 @@ constexpr std::uint32_t kViSsCtlr = 0x088;  // a bit for each address comparator
 constexpr Field kViSsCtlrStart{15, 0};
 constexpr Field kViSsCtlrStop{31, 16};
 
+constexpr std::uint32_t kSeqEvr0 = 0x100;  // holds the event that leads from state n to n + 1
+constexpr Field kSeqEvrBack{15, 8};
+constexpr std::uint32_t kSeqRstEvr = 0x118;  // holds an event
+constexpr std::uint32_t kSeqStr = 0x11c;
+constexpr Field kSeqStrState{1, 0};
+
+constexpr std::uint32_t kMostCounters = 4;
+constexpr Field kCntValue{15, 0};
 constexpr std::uint32_t kCntRldVr0 = 0x140;
-constexpr Field kCntRldVrValue{15, 0};
 constexpr std::uint32_t kCntCtlr0 = 0x150;  // holds the event that counts down
+constexpr Field kCntCtlrReloadEvent{15, 8};
 constexpr std::uint32_t kCntCtlrRldSelf = bit(16);
+constexpr std::uint32_t kCntCtlrChain = bit(17);  // it counts the reloads of the one before
+constexpr std::uint32_t kCntVr0 = 0x160;
 
 constexpr std::uint32_t kIdr8 = 0x180;  // MAXSPEC. From here to kIdr7, all are read-only
 
@@ -117,10 +130,24 @@ constexpr Field kIdr5NumCntr{30, 28};
 constexpr std::uint32_t kIdr7 = 0x1fc;
 
 constexpr std::uint32_t kRsCtlr0 = 0x200;
+constexpr Field kRsCtlrSelect{15, 0};
 constexpr Field kRsCtlrGroup{19, 16};
-constexpr std::uint32_t kGroupCounters = 2;  // bit n selects counter n at zero
+constexpr std::uint32_t kRsCtlrInv = bit(20);
+constexpr std::uint32_t kRsCtlrPairInv = bit(21);
+constexpr std::uint32_t kGroupCounters = 2;  // each at zero, and then the sequencer's states
+constexpr std::uint32_t kGroupSingleShots = 3;
+constexpr std::uint32_t kGroupAddresses = 4;
+constexpr std::uint32_t kGroupRanges = 5;
+constexpr std::uint32_t kGroupContextIds = 6;
+constexpr std::uint32_t kGroupVmids = 7;
+constexpr std::uint32_t kGroups = 16;
 
+constexpr std::uint32_t kSsCcr0 = 0x280;
+constexpr Field kSsCcrSingles{15, 0};
+constexpr Field kSsCcrRanges{23, 16};
+constexpr std::uint32_t kSsCcrRst = bit(24);  // it may fire again
 constexpr std::uint32_t kSsCsr0 = 0x2a0;
+constexpr std::uint32_t kSsCsrStatus = bit(31);
 
 constexpr std::uint32_t kOsLar = 0x300;
 constexpr std::uint32_t kOsLarLock = bit(0);
@@ -139,6 +166,9 @@ constexpr std::uint32_t kAddressComparators = 16;  // at most
 constexpr std::uint32_t kComparatorBytes = 8;
 constexpr std::uint32_t kAcVr0 = 0x400;
 constexpr std::uint32_t kAcAtr0 = 0x480;
+constexpr std::uint32_t kAcAtrContextId = bit(2);  // that comparator must match too
+constexpr std::uint32_t kAcAtrVmid = bit(3);
+constexpr Field kAcAtrContext{6, 4};      // which of them
 constexpr Field kAcAtrExLevelNs{14, 12};  // bit n excludes ELn
 
 constexpr std::uint32_t kCidCVr0 = 0x600;  // eight of them, and then the eight of the VMID

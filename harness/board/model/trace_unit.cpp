@@ -29,15 +29,15 @@ auto arrays_of(const Resources& has) {
       {"TRCQCTLR", 0x044, 1, 0},
       {"TRCVIPCSSCTLR", 0x08c, 1, has.comparators},
       {"a register of data trace", 0x0a0, 3, 0},
-      {"TRCSEQEVRn", 0x100, 6, has.sequencer_states - sequencer},
-      {"TRCSEQRSTEVR or TRCSEQSTR", 0x118, 2, 2 * sequencer},
+      {"TRCSEQEVRn", kSeqEvr0, 6, has.sequencer_states - sequencer},
+      {"TRCSEQRSTEVR or TRCSEQSTR", kSeqRstEvr, 2, 2 * sequencer},
       {"TRCEXTINSELR", 0x120, 1, has.input_selectors},
       {"TRCCNTRLDVRn", kCntRldVr0, 4, has.counters},
       {"TRCCNTCTLRn", kCntCtlr0, 4, has.counters},
-      {"TRCCNTVRn", 0x160, 4, has.counters},
+      {"TRCCNTVRn", kCntVr0, 4, has.counters},
       {"TRCRSCTLRn of a fixed selector", kRsCtlr0, kFirstProgrammableSelector, 0},
       {"TRCRSCTLRn", kRsCtlr0, 32, 2 * has.selector_pairs},
-      {"TRCSSCCRn", 0x280, 8, has.comparators},
+      {"TRCSSCCRn", kSsCcr0, 8, has.comparators},
       {"TRCSSCSRn", kSsCsr0, 8, has.comparators},
       {"TRCSSPCICRn", 0x2c0, 8, 0},  // since no TRCSSCSRn has PC set
       {"TRCACVRn", kAcVr0, 16, 2 * has.address_pairs, kComparatorBytes},
@@ -95,7 +95,7 @@ void TraceUnit::reset_registers() {
 
 std::uint32_t TraceUnit::visible_levels() const {
   const std::uint32_t control = stored(kViCtlr);
-  if (kEvent.of(control) != kEventAlways) return 0;
+  if (kEvent.of(control) == 0) return 0;
   return levels(has_el2_) & ~kViCtlrExLevelNs.of(control);
 }
 
@@ -110,6 +110,7 @@ SinkNames TraceUnit::open_sinks() const {
 }
 
 void TraceUnit::lose_context() {
+  resources_ = {};
   reset_registers();
   os_locked_ = abilities_.unit == Unit::kEtm4;
   reset_management_registers();
@@ -123,7 +124,7 @@ void TraceUnit::power_down() {
 }
 
 void TraceUnit::check_restored() {
-  const std::optional<Registers> before = std::exchange(before_power_down_, std::nullopt);
+  const std::optional<TraceRegisters> before = std::exchange(before_power_down_, std::nullopt);
   for (std::uint32_t offset = 0; before && offset < cs::kFirst; offset += kRegisterBytes) {
     if (offset == kPdCr || (*before)[offset / kRegisterBytes] == stored(offset)) continue;
     return report(
@@ -249,6 +250,7 @@ void TraceUnit::start_or_stop() {
   if (enable == enabled()) return;
   if (!enable) {
     registers_[kViCtlr / kRegisterBytes] = read_own(kViCtlr);
+    resources_.save(registers_);
     tracer_->pause();
     tracer_.reset();
     return;
@@ -256,6 +258,8 @@ void TraceUnit::start_or_stop() {
   check_restored();
   check_programming();
   address_filter_ = programmed_filter();
+  resources_ = {registers_, abilities_.resources};
+  selects_all_ = resources_.is_inert() && address_filter_.selects_all();
   mishaps_.stir(host_.counter(cpu_));
   tracer_.emplace(options(), cpu_, host_, mishaps_, output_);
 }
@@ -295,7 +299,7 @@ AddressFilter TraceUnit::programmed_filter() const {
   for (std::uint32_t n = 0; n < kAddressComparators; ++n) {
     const std::uint32_t value = kAcVr0 + n * kComparatorBytes;
     filter.comparators[n] = {std::uint64_t{stored(value, 1)} << 32 | stored(value),
-                             kAcAtrExLevelNs.of(stored(kAcAtr0 + n * kComparatorBytes))};
+                             stored(kAcAtr0 + n * kComparatorBytes)};
   }
   return filter;
 }
@@ -334,7 +338,7 @@ std::optional<std::uint64_t> TraceUnit::timestamp_period() const {
   for (std::uint32_t n = 0; n < abilities_.resources.counters; ++n) {
     const std::uint32_t control = stored(kCntCtlr0, n);
     if ((selector & bit(n)) && kEvent.of(control) == kEventAlways && (control & kCntCtlrRldSelf)) {
-      return std::max<std::uint64_t>(kCntRldVrValue.of(stored(kCntRldVr0, n)), shortest);
+      return std::max<std::uint64_t>(kCntValue.of(stored(kCntRldVr0, n)), shortest);
     }
   }
   return std::nullopt;

@@ -9,6 +9,7 @@
 #include "board/model/address_filter.hpp"
 #include "board/model/component.hpp"
 #include "board/model/late_status.hpp"
+#include "board/model/resource_logic.hpp"
 #include "board/model/trace_registers.hpp"
 #include "board/model/tracer.hpp"
 
@@ -21,7 +22,19 @@ class TraceUnit : public Component, public Upstream {
 
   [[nodiscard]] bool enabled() const { return tracer_.has_value(); }
   [[nodiscard]] Tracer& tracer() { return *tracer_; }  // only while enabled
-  [[nodiscard]] AddressFilter& address_filter() { return address_filter_; }
+
+  // ViewInst, but for the exception level. It is asked before a block runs, and told afterwards.
+  [[nodiscard]] bool selects(std::uint64_t start, std::uint64_t end, AuxrigContext context) const {
+    if (selects_all_) return true;
+    const Stretch code = resources_.stretch(start, end, context);
+    return resources_.views(address_filter_, code) && address_filter_.selects(code);
+  }
+  void pass(std::uint64_t start, std::uint64_t end, AuxrigContext context) {
+    if (selects_all_) return;
+    const Stretch code = resources_.stretch(start, end, context);
+    if (!resources_.is_inert()) resources_.run(address_filter_, code);
+    address_filter_.pass(code);
+  }
 
   // Bit n is set if the unit's filter lets ELn through.
   [[nodiscard]] std::uint32_t visible_levels() const;
@@ -70,14 +83,15 @@ class TraceUnit : public Component, public Upstream {
   Host& host_;
   Downstream& output_;
 
-  using Registers = std::array<std::uint32_t, cs::kFirst / kRegisterBytes>;
-  Registers registers_{};
-  std::optional<Registers> before_power_down_;  // if it was enabled then
+  TraceRegisters registers_{};
+  std::optional<TraceRegisters> before_power_down_;  // if it was enabled then
   bool os_locked_;
   bool unknown_resets_;
   std::set<std::uint32_t> unknown_;  // the offsets of those not written since the reset
   LateStatus idle_;
   AddressFilter address_filter_;
+  ResourceLogic resources_;
+  bool selects_all_ = true;  // and nothing counts, so no block need be looked at
   std::optional<Tracer> tracer_;
 };
 

@@ -68,7 +68,7 @@ void Emitter::emit(Stream& stream, const Element& element, const Yield& yield) {
     case Element::Kind::kPacket: {
       const Yield::ListedPacket& packet = yield.packets[element.count];
       for (Listener* listener : listeners_)
-        listener->on_packet(origin, {packet.bytes, packet.text});
+        listener->on_packet(origin, {packet.bytes, packet.text, packet.is_whole});
       return;
     }
   }

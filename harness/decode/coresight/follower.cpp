@@ -155,7 +155,8 @@ void Follower::on_packet(ocsd_trc_index_t index, const void* packet, capture::By
       bytes = bytes_at(*slice_, index - base_, kInstrumentationBytes);
     }
     add(Kind::kPacket).count = yield_->packets.size();
-    yield_->packets.push_back({{bytes.begin(), bytes.end()}, std::move(*text)});
+    const bool is_whole = !skipped && view.kind != PacketView::Kind::kIncomplete;
+    yield_->packets.push_back({{bytes.begin(), bytes.end()}, std::move(*text), is_whole});
   }
   if (skipped) {
     if (!skipping_) skipped_from_ = file_offset_;

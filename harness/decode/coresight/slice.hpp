@@ -69,6 +69,7 @@ struct Yield {
   struct ListedPacket {
     std::vector<std::uint8_t> bytes;
     std::string text;
+    bool is_whole;
   };
 
   std::vector<Element> elements;

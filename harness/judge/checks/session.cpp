@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "inspect/divergence.hpp"
 
@@ -70,16 +69,6 @@ std::vector<runfolder::Pmu> Session::pmus() const {
 
 void tally(Sheet& sheet, CheckId check, const decode::Origin& origin, const std::string& what) {
   sheet.tally(check, fmt::format("{} ({})", what, inspect::describe(origin)), origin.cpu);
-}
-
-std::optional<std::uint64_t> parse_number(std::string_view word, int base) {
-  if (word.starts_with("0x")) {
-    word.remove_prefix(2);
-    base = 16;
-  }
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), value, base);
-  return error == std::errc{} && end == word.end() ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace auxrig::judge

@@ -43,7 +43,4 @@ struct Session {
 // Sheet::tally(), with the place in the capture.
 void tally(Sheet& sheet, CheckId check, const decode::Origin& origin, const std::string& what);
 
-// The word as a whole number, or nothing.
-std::optional<std::uint64_t> parse_number(std::string_view word, int base);
-
 }  // namespace auxrig::judge

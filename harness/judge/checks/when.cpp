@@ -92,7 +92,8 @@ bool traces_walks(const Case& planned) {
 }
 
 bool whole_walks(const Case& planned) {
-  return coresight(planned) && traces_walks(planned) && !range_filtered(planned);
+  return coresight(planned) && traces_walks(planned) && !range_filtered(planned) &&
+         !strobed(planned);
 }
 
 bool walks_together(const Case& planned) {
@@ -106,6 +107,8 @@ bool filtered(const Case& planned) { return planned.expected.filter.has_value();
 bool range_filtered(const Case& planned) {
   return filtered(planned) && !planned.expected.filter->range.empty();
 }
+
+bool strobed(const Case& planned) { return planned.expected.strobe.has_value(); }
 
 bool raw_trace(const Case& planned) { return traces_to(planned, true); }
 bool formatted_trace(const Case& planned) { return traces_to(planned, false); }

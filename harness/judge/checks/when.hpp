@@ -31,7 +31,7 @@ Condition timestamps_set, timestamps, context_ids;
 Condition traces_walks;  // the trace must hold something of the workload's window
 Condition whole_walks;   // CoreSight must trace a window from end to end
 Condition walks_together;
-Condition filtered, range_filtered;
+Condition filtered, range_filtered, strobed;
 Condition raw_trace, formatted_trace;  // from a CPU that is traced
 
 Condition forced_loss, loss_flagged, loss_stops, keeps_last_walk;

@@ -44,17 +44,35 @@ void AddressWindows::add(Cpu cpu, decode::Tid tid, std::uint64_t from, std::uint
 void AddressWindows::add_branch(Lane& lane, const decode::Origin& origin,
                                 const decode::Location& from, const decode::Location& to) {
   if (to.image_address == begin_) {
+    finish(lane);
     lane.open = windows_.size();
     windows_.push_back({.first = origin});
   }
   if (!lane.open) return;
   inspect::Window& window = windows_[*lane.open];
-  window.steps.push_back({origin, {from, to}});
+  lane.steps.push_back({origin, {from, to}});
   window.last = origin;
   window.closed = to.image_address == end_;
-  if (!window.closed) return;
-  window.steps.shrink_to_fit();
-  lane.open.reset();
+  if (window.closed) finish(lane);
+}
+
+void AddressWindows::finish(Lane& lane) {
+  if (!lane.open) return;
+  inspect::Window& window = windows_[*std::exchange(lane.open, std::nullopt)];
+  std::vector<std::uint64_t> key{number(window.first.cpu.value())};
+  for (const auto& [origin, branch] : lane.steps) {
+    key.insert(key.end(), {static_cast<std::uint64_t>(number(origin.tid)), branch.from.address,
+                           branch.to.address});
+  }
+  inspect::SharedSteps& steps = known_[std::move(key)];
+  if (!steps) steps = inspect::share(lane.steps);
+  window.hold(steps);
+  lane.steps.clear();
+}
+
+std::vector<inspect::Window> AddressWindows::windows() && {
+  for (auto& entry : lanes_) finish(entry.second);
+  return std::move(windows_);
 }
 
 }  // namespace auxrig::judge

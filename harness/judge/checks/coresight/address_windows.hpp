@@ -19,18 +19,20 @@ class AddressWindows {
   void add(Cpu cpu, decode::Tid tid, std::uint64_t from, std::uint64_t to);
 
   // Each CPU's windows are in the order that they were added.
-  [[nodiscard]] const std::vector<inspect::Window>& windows() const& { return windows_; }
-  [[nodiscard]] std::vector<inspect::Window> windows() && { return std::move(windows_); }
+  [[nodiscard]] std::vector<inspect::Window> windows() &&;
+
+  // Nothing if it is outside the workload.
+  [[nodiscard]] std::optional<decode::Location> locate(std::uint64_t address) const;
 
  private:
   struct Lane {
     std::optional<decode::Location> left_at;  // the workload's last instruction before a detour
     decode::Tid left_by = capture::kNoTid;
-    std::optional<std::size_t> open;  // in windows_
+    std::optional<std::size_t> open;   // in windows_
+    std::vector<inspect::Step> steps;  // of that
   };
 
-  // Nothing if it is outside the workload.
-  [[nodiscard]] std::optional<decode::Location> locate(std::uint64_t address) const;
+  void finish(Lane& lane);
   void add_branch(Lane& lane, const decode::Origin& origin, const decode::Location& from,
                   const decode::Location& to);
 
@@ -40,6 +42,9 @@ class AddressWindows {
   std::uint64_t end_ = 0;
   std::map<Cpu, Lane> lanes_;
   std::vector<inspect::Window> windows_;
+
+  // Seeds come round again, so most windows share their steps with an earlier one.
+  std::map<std::vector<std::uint64_t>, inspect::SharedSteps> known_;
 };
 
 constexpr std::uint64_t kInstructionBytes = 4;

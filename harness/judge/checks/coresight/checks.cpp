@@ -21,7 +21,7 @@ class CoreSightChecks : public PmuChecks {
 
   bool check_capture() override {
     check_levels(run_, sheet_);
-    const bool right = check_against_golden();
+    const bool right = when::strobed(run_.planned) ? check_against_truth() : check_against_golden();
     check_metadata(run_, sheet_);
     if (sheet_.has(kBoardLog)) check_programming(run_, around_.board_log, sheet_);
     if (when::mixed_queue(run_.planned)) check_mixed_queue(right);
@@ -39,6 +39,16 @@ class CoreSightChecks : public PmuChecks {
   }
 
  private:
+  bool check_against_truth() {
+    bool right = false;
+    sheet_.lack(kReference, "strobed trace is judged by the emulator's log");
+    sheet_.examine(kTruthLog, [&] {
+      run_.folder.require_kept(around_.ending, around_.truth_log);
+      right = check_strobing(run_, around_.truth_log, sheet_);
+    });
+    return right;
+  }
+
   bool check_against_golden() {
     const std::string& name = run_.planned.expected.golden;
     const PathGolden* golden = around_.goldens.find(name);

@@ -58,6 +58,12 @@ void Tape::on_branch(const decode::Origin& origin, const decode::Branch& branch)
     branches.push_back({origin, branch});
 }
 
+void Tape::on_trace_on(const decode::Origin& /*origin*/) {
+  if (wanted) restarts.insert(ranges.size());
+}
+
+void Tape::on_gap(const decode::Origin& origin, const decode::Gap& /*gap*/) { on_trace_on(origin); }
+
 DecodedRun::DecodedRun(const runfolder::Folder& run_folder)
     : Session(run_folder), workload(open_workload()), log(capture), tape(planned.expected) {
   check({&log, &traits, &tape});

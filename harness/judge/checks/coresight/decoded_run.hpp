@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "inspect/window.hpp"
@@ -39,11 +40,14 @@ struct Tape : decode::Listener {
   bool wanted = false;
   std::vector<std::pair<decode::Origin, decode::Range>> ranges;
   std::vector<inspect::Step> branches;
+  std::set<std::size_t> restarts;  // the ranges that need not follow from the one before
 
   explicit Tape(const runfolder::Expected& expected)
-      : wanted(expected.filter || !expected.views.empty()) {}
+      : wanted(expected.filter || expected.strobe || !expected.views.empty()) {}
   void on_range(const decode::Origin& origin, const decode::Range& range) override;
   void on_branch(const decode::Origin& origin, const decode::Branch& branch) override;
+  void on_trace_on(const decode::Origin& origin) override;
+  void on_gap(const decode::Origin& origin, const decode::Gap& gap) override;
 };
 
 struct DecodedRun : Session {

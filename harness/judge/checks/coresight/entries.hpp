@@ -19,7 +19,7 @@ inline constexpr Check kCoreSightChecks[] = {
      when::all<when::whole_walks, when::any<when::forced_loss, when::noisy, when::walks_together>>,
      kReference, "The branches next to a gap in the trace are no part of what the workload ran."},
     {"truth-diverged-walk", Witness::kTruth, Fault::kGolden,
-     when::all<when::coresight, when::traces_walks>, kTruthLog,
+     when::all<when::coresight, when::traces_walks, when::no<when::strobed>>, kTruthLog,
      "The golden is not what the emulated CPU executed, so the workload has changed."},
     {"truth-missing-walk", Witness::kTruth, Fault::kNone, when::whole_walks, kTruthLog,
      "The capture has a run of the workload that the emulator's log lacks."},
@@ -64,6 +64,10 @@ inline constexpr Check kCoreSightChecks[] = {
     {"filtered-walk", Witness::kCapture, Fault::kSession,
      when::all<when::coresight, when::range_filtered>, kReference,
      "The trace lacks code that the address filter lets through."},
+    {"strobed-piece", Witness::kTruth, Fault::kSession, when::all<when::coresight, when::strobed>,
+     kTruthLog, "A window of strobed trace has a path that the CPU did not take, or not then."},
+    {"strobe-ratio", Witness::kTruth, Fault::kSession, when::all<when::coresight, when::strobed>,
+     kTruthLog, "More or less of the code is traced than the strobe's window and period allow."},
 
     // Forced loss.
     {"unflagged-loss", Witness::kCapture, Fault::kSession,
@@ -99,13 +103,14 @@ inline constexpr Check kCoreSightChecks[] = {
      "perf script prints another branch than the capture has."},
     {"perf-missing-walk", Witness::kPerf, Fault::kDecoder, when::whole_walks, kPerfOutput,
      "perf script prints nothing of a run of the workload that the capture has whole."},
-    {"perf-unexpected-walk", Witness::kPerf, Fault::kDecoder, when::coresight, kPerfOutput,
+    {"perf-unexpected-walk", Witness::kPerf, Fault::kDecoder,
+     when::all<when::coresight, when::no<when::strobed>>, kPerfOutput,
      "perf script prints a run of the workload of which the capture has nothing."},
     {"perf-filtered-walk", Witness::kPerf, Fault::kDecoder,
-     when::all<when::coresight, when::range_filtered>, kPerfOutput,
-     "perf script lacks branches that the address filter let into the capture."},
+     when::all<when::coresight, when::any<when::range_filtered, when::strobed>>, kPerfOutput,
+     "perf script lacks branches that an address filter or a strobe let into the capture."},
     {"perf-cut-short", Witness::kPerf, Fault::kDecoder,
-     when::all<when::coresight, when::traces_walks>, kPerfOutput,
+     when::all<when::coresight, when::traces_walks, when::no<when::strobed>>, kPerfOutput,
      "perf lacks just the instructions that the last frame of an AUX record completes."},
 
     // perf's other views.

@@ -60,6 +60,9 @@ void check_sinks(const DecodedRun& run, const WalkComparison& comparison,
 // The windows in the emulator's log of executed code. Throws BadInput.
 std::vector<inspect::Window> executed_windows(const DecodedRun& run, const fs::path& truth_log);
 
+// Gives whether the capture is right. Throws BadInput.
+bool check_strobing(const DecodedRun& run, const fs::path& truth_log, Sheet& sheet);
+
 // Whether the golden is still what the workload does.
 void check_truth(const DecodedRun& run, const fs::path& truth_log, std::vector<ExpectedWalk> walks,
                  const WalkComparison& captured, Sheet& sheet);

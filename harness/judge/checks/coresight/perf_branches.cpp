@@ -135,7 +135,8 @@ void check_branch_samples(const DecodedRun& run, const std::vector<ExpectedWalk>
                           std::string_view output, Sheet& sheet) {
   const bool is_main = view == "script";
   const bool strict = is_main && when::asks_for_view(run.planned, "every-branch");
-  const bool filtered = is_main && when::range_filtered(run.planned);
+  const bool strobed = when::strobed(run.planned);
+  const bool filtered = is_main && (strobed || when::range_filtered(run.planned));
   AddressWindows seen(run);
   std::map<Edge, std::size_t> counts;
   for_each_sample(output, [&](const BranchSample& sample) {
@@ -143,7 +144,10 @@ void check_branch_samples(const DecodedRun& run, const std::vector<ExpectedWalk>
     if (strict || filtered) ++counts[sample.edge];
   });
 
-  std::vector<Mismatch> mismatches = compare_walks(walks, seen.windows()).mismatches;
+  if (strobed) return check_filtered(run, counts, sheet);
+
+  const std::vector<inspect::Window> windows = std::move(seen).windows();
+  std::vector<Mismatch> mismatches = compare_walks(walks, windows).mismatches;
   drop_torn(mismatches, torn);
   const auto rest =
       std::stable_partition(mismatches.begin(), mismatches.end(),
