@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "record/options.hpp"
+#include "scenario/fields.hpp"
 #include "scenario/fitness.hpp"
 #include "scenario/terms.hpp"
 
@@ -161,6 +162,12 @@ class SessionPlanner {
                               format_cpu_list(session_.cpus)));
     }
     check_terms(recording_.events.front(), machine_, session_.cpus);
+    if (const auto& strobe = recording_.expected.strobe;
+        strobe && walks_to_span(*strobe) > kMaxWalksOfStep) {
+      throw Unfit(
+          fmt::format("a strobe's period of {} is too long for the walks: use a preset up to 6",
+                      strobe->period));
+    }
     if (recording_.expected.filter) require_feature("address-filters", machine_, session_.cpus);
 
     const bool has_one_ring = variant_.mode == Mode::kPerThread || !recording_.pmu().follows_code;

@@ -175,6 +175,23 @@ std::vector<Step> read_list(const Value& list, const Scenario& scenario, std::ui
   return steps;
 }
 
+// A few short walks may all fall between two windows, so a burst follows the last.
+void span_strobes(Scenario& scenario) {
+  std::uint64_t walks = 0;
+  for (const std::string& name : scenario.session_names()) {
+    const std::optional<runfolder::Strobe>& strobe = scenario.session(name).expected.strobe;
+    if (strobe) walks = std::max(walks, walks_to_span(*strobe));
+  }
+  const auto last =
+      std::find_if(scenario.steps.rbegin(), scenario.steps.rend(), std::mem_fn(&Step::makes_walks));
+  if (walks == 0 || walks > kMaxWalksOfStep || last == scenario.steps.rend()) return;
+  if (last->action.verb == Verb::kBurst && last->walks.amount >= walks) return;
+  Step burst = *last;
+  burst.action.verb = Verb::kBurst;
+  burst.walks = {static_cast<std::uint32_t>(walks)};
+  scenario.steps.insert(last.base(), burst);
+}
+
 void read_tasks(const Table& workload, Scenario& scenario) {
   const Words kinds{"thread", "fork", "exec"};  // in the order of TaskKind
   for (const Value& task : workload.items("tasks")) {
@@ -220,6 +237,7 @@ void read_steps(const Table& workload, Scenario& scenario) {
     walks_are_used = true;
   }
   if (!walks_are_used) refuse_keys(workload, {"walks"}, "no step leaves its number of walks to it");
+  span_strobes(scenario);
 }
 
 }  // namespace auxrig::scenario

@@ -49,6 +49,12 @@ void check_volume_is_known(const config::Value& place, const Recording& recordin
       kMeasuredWorkload));
 }
 
+std::uint64_t walks_to_span(const runfolder::Strobe& strobe) {
+  constexpr std::uint64_t kFewestInstructions = 1000;  // of a walk
+  constexpr std::uint64_t kRounds = 4;
+  return kRounds * strobe.window * (strobe.period + 1) / kFewestInstructions;
+}
+
 TraceVolume::TraceVolume(const Recording& recording, const Variant& variant,
                          const runfolder::Machine& machine, std::string named_sink)
     : machine_(machine),

@@ -13,6 +13,9 @@ constexpr std::string_view kCountedWorkload = "sweep";  // the number of its sam
 void check_volume_is_known(const config::Value& place, const Recording& recording,
                            const std::string& workload);
 
+// How many walks in a row must have a strobe's window among them, and a pause too.
+std::uint64_t walks_to_span(const runfolder::Strobe& strobe);
+
 // The sizes of one CoreSight session of the measured workload, in bytes.
 class TraceVolume {
  public:

@@ -16,7 +16,8 @@ class Logic : public testing::Test {
     registers_[offset / kRegisterBytes + index] = value;
   }
 
-  void select(std::uint32_t selector, std::uint32_t group, std::uint32_t resource, std::uint32_t more = 0) {
+  void select(std::uint32_t selector, std::uint32_t group, std::uint32_t resource,
+              std::uint32_t more = 0) {
     set(kRsCtlr0, selector, kRsCtlrGroup.holding(group) | bit(resource) | more);
   }
 
@@ -25,9 +26,13 @@ class Logic : public testing::Test {
   std::string run(std::uint32_t event, std::string_view instructions, AuxrigContext context = {}) {
     set(kViCtlr, 0, event);
     AddressFilter addresses;
-    for (std::uint32_t n = 0; n < kAddressComparators; ++n) addresses.comparators[n] = {kCode + 4 * n};
-    ResourceLogic logic(registers_, {.address_pairs = 8, .selector_pairs = 16, .counters = 4,
-                                     .sequencer_states = 4, .comparators = 8});
+    for (std::uint32_t n = 0; n < kAddressComparators; ++n)
+      addresses.comparators[n] = {kCode + 4 * n};
+    ResourceLogic logic(registers_, {.address_pairs = 8,
+                                     .selector_pairs = 16,
+                                     .counters = 4,
+                                     .sequencer_states = 4,
+                                     .comparators = 8});
     std::string seen;
     for (const char digit : instructions) {
       const std::uint64_t address = digit == '.' ? 0x100 : kCode + 4 * (digit - '0');

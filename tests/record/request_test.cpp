@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "record/family.hpp"
 #include "record/filter.hpp"
 #include "record/refusal.hpp"

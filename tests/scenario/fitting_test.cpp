@@ -99,8 +99,7 @@ TEST(Fitting, ASinkInTheEventsTextCountsAsNamed) {
 
 TEST(Fitting, WhatTheVirtualBoardDoesNotModelSkips) {
   const auto skip = [](const Sample& sample) { return sample.plan(mixed()).skip; };
-  EXPECT_EQ(skip({.event = "cs_etm/autofdo,preset=2/u"}),
-            "CPU 0 of m has no strobing");
+  EXPECT_EQ(skip({.event = "cs_etm/autofdo,preset=2/u"}), "CPU 0 of m has no strobing");
   EXPECT_THAT(skip({.event = "cs_etm/configid=0x1234/u"}), HasSubstr("cannot tell which parts"));
   EXPECT_THAT(skip({.event = "cs_etm/contextid2/u"}), HasSubstr("at EL2"));
   EXPECT_EQ(skip({.event = "cs_etm/retstack/u"}), "CPU 0 of m has no return-stack");

@@ -1,8 +1,8 @@
 // What can have no effect is an error on loading, and terms and options count as their keys do.
 #include <gmock/gmock.h>
 
-#include "scenario/samples.hpp"
 #include "os/error.hpp"
+#include "scenario/samples.hpp"
 
 namespace auxrig::scenario {
 namespace {
@@ -52,13 +52,15 @@ std::vector<runfolder::Verb> verbs_of(const Scenario& scenario) {
 
 TEST(Loading, WithNoRecordAPlainSessionComesLast) {
   using enum runfolder::Verb;
-  EXPECT_THAT(verbs_of(with_no_record("steps = {run = 'true'}")), ElementsAre(kRun, kStart, kWalk, kStop));
+  EXPECT_THAT(verbs_of(with_no_record("steps = {run = 'true'}")),
+              ElementsAre(kRun, kStart, kWalk, kStop));
   const Scenario named = with_no_record(
       "steps = [{start = 'a'}, {walk = 0}, {stop = 'a'}]\n[[session]]\nname = 'a'\n"
       "record = {event = 'cs_etm//u', mode = 'per-cpu'}\nexpect = {golden = 'walk'}");
   EXPECT_THAT(verbs_of(named), ElementsAre(kStart, kWalk, kStop, kStart, kWalk, kStop));
-  for (const char* wrong : {"steps = []", "steps = ['start', {walk = 0}, 'stop']", "steps = {walk = 0}",
-                            "[workload]\nname = 'walk'", "steps = {run = 'x'}\n[expect]"}) {
+  for (const char* wrong :
+       {"steps = []", "steps = ['start', {walk = 0}, 'stop']", "steps = {walk = 0}",
+        "[workload]\nname = 'walk'", "steps = {run = 'x'}\n[expect]"}) {
     EXPECT_THROW(with_no_record(wrong), BadInput) << wrong;
   }
 }

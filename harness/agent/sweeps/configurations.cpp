@@ -58,10 +58,10 @@ class Configuration {
       if (!exists && preset != kPresets && fs::exists(folder_ / "preset2")) continue;
       const std::string deed = fmt::format("{} with preset {}", name_, preset);
       const Values wanted = exists ? values_of(preset) : Values{};
-      try_through_sysfs(deed, preset, wanted);
+      if (sweep_.takes("through-sysfs")) try_through_sysfs(deed, preset, wanted);
       try_through_perf(deed, preset % kPresets, wanted);
     }
-    route_.source.set("reset", "1");
+    put_back();
   }
 
   // While it is active its module must stay. Once it is not, that may go, even from under a trace.
@@ -77,20 +77,25 @@ class Configuration {
       if (event.map_aux(pmu_.aux_size) == 0) must_stay("that an event uses");
     }
     settle();
+    if (!sweep_.takes("through-sysfs")) return;
     write_setting(folder_ / "enable", "1");
     route_.start();
     write_setting(folder_ / "enable", "0");
-    if (sweep_.takes("unload-while-tracing")) {
-      sweep_.answer("unloading a configuration that a unit traces with",
-                    unload_module(module, false));
-    }
+    sweep_.answer("unloading a configuration that a unit traces with",
+                  unload_module(module, false));
     route_.make_trace();
     route_.stop();
-    route_.source.set("reset", "1");
+    put_back();
   }
 
  private:
   using Values = std::map<std::string, std::uint64_t>;  // by parameter
+
+  void put_back() const {
+    std::string unread;
+    read_trace(route_.sink, unread);
+    route_.source.set("reset", "1");
+  }
 
   [[nodiscard]] Values values_of(int preset) const {
     Values values;

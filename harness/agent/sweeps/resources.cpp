@@ -10,6 +10,7 @@ extern "C" void auxrig_loop(std::uint64_t rounds);
 extern "C" const char auxrig_mark[], auxrig_unreached[];  // NOLINT(readability-identifier-naming)
 asm(R"(
     .text
+    .globl auxrig_loop, auxrig_mark, auxrig_unreached
 auxrig_loop:
     b auxrig_mark
 auxrig_mark:

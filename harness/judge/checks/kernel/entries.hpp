@@ -22,7 +22,7 @@ inline constexpr Check kKernelChecks[] = {
      "A step or a sweep got an answer from the kernel that cannot be right."},
     {"resource-leak", Witness::kKernel, Fault::kKernel, when::sweeps, kKernelState,
      "A driver still held memory, a clock or a device when all its modules had been unloaded, or "
-"kmemleak finds some lost."},
+     "kmemleak finds some lost."},
     {"device-not-probed", Witness::kKernel, Fault::kDevice, when::always, kKernelState,
      "A device that the board declares is not in sysfs, though the kernel has its driver."},
     {"hardware-rule", Witness::kKernel, Fault::kKernel, when::always, kBoardLog,
