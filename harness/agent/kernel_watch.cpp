@@ -73,11 +73,11 @@ std::string kernel_log() {
   constexpr int kReadAll = 3;
   constexpr int kBufferSize = 10;
   // Twice the buffer, since the prefixes are added as it is read.
-  std::string log(2 * static_cast<std::size_t>(std::max(klogctl(kBufferSize, nullptr, 0), 0)), 0);
-  const int length = klogctl(kReadAll, log.data(), static_cast<int>(log.size()));
+  const int size = 2 * std::max(klogctl(kBufferSize, nullptr, 0), 0);
+  const auto log = std::make_unique_for_overwrite<char[]>(size);
+  const int length = klogctl(kReadAll, log.get(), size);
   if (length < 0) throw CannotRun(with_errno("cannot read the kernel log"));
-  log.resize(length);
-  return log;
+  return {log.get(), static_cast<std::size_t>(length)};
 }
 
 }  // namespace

@@ -25,6 +25,11 @@ std::string Device::node() const {
   return fmt::format("{}-{}", base, name.substr(base.size()));
 }
 
+fs::path Device::driver_override() const {
+  return fmt::format("/sys/bus/platform/devices/{:x}.{}/driver_override", address.value(),
+                     describe(kind).word);
+}
+
 std::string Device::sysfs_part() const {
   if (address) return fmt::format("/{:x}.", *address);
   if (kind == DeviceKind::kTrbe) return fmt::format("/{}/{}/", node(), name);

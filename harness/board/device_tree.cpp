@@ -29,7 +29,7 @@ Strings compatible(const Device& device) {
   Strings names{std::string(kind.compatible)};
   if (device.kind == DeviceKind::kCti && device.cpu)
     names.insert(names.begin(), "arm,coresight-cti-v8-arch");
-  if (kind.identity.peripheral != 0) names.emplace_back("arm,primecell");
+  if (kind.identity.peripheral != 0 && !device.off_amba) names.emplace_back("arm,primecell");
   return names;
 }
 

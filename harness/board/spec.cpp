@@ -184,12 +184,27 @@ std::vector<std::string> Spec::modules() const {
 
 Spec load_spec(const fs::path& file) {
   config::Words keys = peripheral_keys();
-  keys.insert(
-      keys.begin(),
-      {"about",          "encoding",     "memory_mib",    "kernel_el",   "kaslr",    "noise",
-       "slab_debug",     "gated_clocks", "power_domains", "idle_states", "barriers", "late_status",
-       "unknown_resets", "extras",       "cluster",       "etb",         "etf",      "etr",
-       "replicator",     "fault"});
+  keys.insert(keys.begin(), {"about",
+                             "encoding",
+                             "memory_mib",
+                             "kernel_el",
+                             "kaslr",
+                             "noise",
+                             "slab_debug",
+                             "gated_clocks",
+                             "power_domains",
+                             "idle_states",
+                             "barriers",
+                             "late_status",
+                             "unknown_resets",
+                             "platform_devices",
+                             "extras",
+                             "cluster",
+                             "etb",
+                             "etf",
+                             "etr",
+                             "replicator",
+                             "fault"});
   const auto top = config::Table::load(file, keys);
   Spec spec{.name = file.stem(), .file = fs::absolute(file)};
   if (const auto about = top.find("about")) spec.about = about->text();
@@ -223,6 +238,11 @@ Spec load_spec(const fs::path& file) {
                                   {"unknown_resets", &Device::unknown_resets}}) {
     const auto value = top.find(key);
     for (Device& device : spec.devices) device.*flag = value && value->boolean();
+  }
+  if (const auto value = top.find("platform_devices"); value && value->boolean()) {
+    for (Device& device : spec.devices) {
+      device.off_amba = device.address && !describe(device.kind).platform_driver.empty();
+    }
   }
   if (spec.idle_states && std::ranges::count(spec.cpus, Unit::kEte, &CpuSpec::unit) > 0) {
     top.get("idle_states").fail("an ETE's power-down is not modelled: use an 'etm4'");

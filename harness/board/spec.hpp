@@ -91,12 +91,16 @@ struct Device {
   std::string swapped_with;
   bool late_status = false;     // it takes a few polls to stop
   bool unknown_resets = false;  // registers and spare claim tags start as someone left them
+  bool off_amba = false;        // it is a platform device, as it would be under ACPI
 
   [[nodiscard]] Identity identity() const;
   [[nodiscard]] bool is_source() const;           // of a CPU's trace
   [[nodiscard]] bool is_sink() const;             // an ETF is a link as well
   [[nodiscard]] std::string_view module() const;  // its driver, as in "coresight-etm4x"
   [[nodiscard]] std::string node() const;         // in the device tree, as in "etm@b002000"
+
+  // The file that binds it to its platform driver, which has no match in a device tree.
+  [[nodiscard]] fs::path driver_override() const;
 
   // What its real path in sysfs holds, once that ends in '/', and no other device's does.
   // Linux numbers links and TMCs as they probe, so their names there say nothing.

@@ -79,6 +79,7 @@ constexpr std::string_view kConfigDriver = "auxrig_configs";
 
 constexpr SweepKind kSweeps[] = {
     {"attributes", 5},
+    {"live-attributes", 3, true},
     {"programming", 2, true},
     {"resources", 2, true},
     {"paths", 3, true},

@@ -46,6 +46,7 @@ std::string command_line(const board::Spec& spec, board::Pace pace) {
       "quiet",
       "panic=-1",              // reboot at once, which ends QEMU
       "sysrq_always_enabled",  // to ask a hung kernel where it is
+      "log_buf_len=2M",        // a sweep can provoke one warning a hundred times
       "printk.devkmsg=on",     // the agent's marks in the kernel log are not rate-limited
   };
   if (const char* extra = std::getenv("AUXRIG_KERNEL_ARGS")) words.emplace_back(extra);

@@ -90,6 +90,14 @@ struct VirtualBoard::State {
     }
   }
 
+  void write(const fs::path& guest, std::string_view text) const {
+    send(Kind::kPut);
+    send(Kind::kFile, guest.native());
+    send(Kind::kData, text);
+    send(Kind::kDone);
+    finish("writing " + guest.string());
+  }
+
   // Nothing if the guest has no such file.
   [[nodiscard]] std::optional<std::string> read(const std::string& guest) const {
     std::string text;
@@ -223,6 +231,10 @@ bool VirtualBoard::restore(const fs::path& booted, const board::Spec& spec, cons
     emulator.move_output(options.output);
     if (!state_->restore({booted}, seed, coverage_log)) return false;
     if (!kernel.perf.own.empty()) put(kernel.perf.own, "/usr/bin/perf");
+    for (const board::Device& device : spec.devices) {
+      if (device.off_amba)
+        state_->write(device.driver_override(), describe(device.kind).platform_driver);
+    }
     return true;
   };
   if (!options.preparation) return restore_booted(options.seed, options.coverage_log);

@@ -150,9 +150,7 @@ class AttributeSweep {
   std::vector<Attribute> attributes_;
 };
 
-}  // namespace
-
-void sweep_attributes(Sweep& sweep) {
+void try_devices(Sweep& sweep) {
   const std::vector<TraceDevice> devices = some_of(all_devices());
   for (std::size_t at = 0; at < devices.size(); ++at) {
     const TraceDevice& device = devices[at];
@@ -162,6 +160,36 @@ void sweep_attributes(Sweep& sweep) {
     const bool is_last = at + 1 == devices.size() || devices[at + 1].kind != device.kind;
     if (is_last && !(sweep.contended && device.traced_cpu())) attributes.write_all();
   }
+}
+
+}  // namespace
+
+// Some attributes write through to a device that is on, and others must refuse.
+void sweep_live_attributes(Sweep& sweep) {
+  const std::vector<Route> sinks = sysfs_routes();
+  if (sinks.empty()) return;
+  std::vector<Route> routes;
+  for (const TraceDevice& source : some_of(devices_with("enable_source"))) {
+    const Route route{source, sinks.back().sink};
+    if (source.reaches(route.sink) && sweep.must_work("enabling " + source.name, route.start())) {
+      routes.push_back(route);
+    }
+  }
+  const std::vector<TraceDevice> helpers = some_of(devices_with("enable"));
+  for (const TraceDevice& helper : helpers)
+    sweep.must_work("enabling " + helper.name, helper.set("enable", "1"));
+  try_devices(sweep);
+  const Provocation provocation;
+  for (const TraceDevice& helper : helpers)
+    sweep.answer("disabling " + helper.name, helper.set("enable", "0"));
+  for (const Route& route : routes) {
+    route.stop();
+    route.source.set("reset", "1");
+  }
+}
+
+void sweep_attributes(Sweep& sweep) {
+  try_devices(sweep);
   for (const AuxPmu& pmu : aux_pmus()) {
     AttributeSweep attributes(sweep, pmu.path, pmu.name);
     attributes.read_all("");

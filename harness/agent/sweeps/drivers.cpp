@@ -79,6 +79,9 @@ void try_what_is_left(Sweep& sweep, const std::string& when) {
 }
 
 void Topology::check(const std::string& deed) {
+  std::string names;
+  for (const TraceDevice& device : all_devices()) names += device.name + ' ';
+  sweep_.answer("the devices after " + deed, names);
   const std::set<std::string> now = topology();
   for (const std::string& fact : at_first_) {
     if (!now.contains(fact)) tell(fact, fmt::format("after {}, sysfs lacks '{}'", deed, fact));

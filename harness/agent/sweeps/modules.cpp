@@ -75,6 +75,7 @@ void try_replugging(Sweep& sweep) {
   const std::set<std::string> at_first = pci_filters();
   for (const std::string& name : at_first) {
     const fs::path device = "/sys/bus/pci/devices/" + name;
+    if (fs::exists(device / "pci_bus")) continue;  // a port would come back with other bus numbers
     if (!sweep.must_work("removing " + name, write_setting(device / "remove", "1"))) continue;
     usleep(kUpdateMicroseconds);
     std::set<std::string> left = at_first;

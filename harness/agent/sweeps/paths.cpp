@@ -192,6 +192,13 @@ void try_hotplug(Sweep& sweep, const TraceDevice& unit) {
     sweep.must_work("enabling " + title_of(route) + " after hotplug", route.start());
     cycle(" under sysfs", [] {});
     sweep.answer(title_of(route) + " after its CPU has been offline", unit.get("enable_source"));
+    if (unit.get("enable_source") == "1") {
+      std::string trace;
+      read_trace(route.sink, trace);  // which empties it
+      route.make_trace();
+      check_trace(sweep, "reading " + title_of(route) + " after its CPU has been offline",
+                  read_trace(route.sink, trace), trace);
+    }
     if (!sweep.takes("stop-while-offline")) return route.stop();
     cycle(" to disable it", [&] { route.stop(); });
     if (unit.get("enable_source") != "0")

@@ -19,6 +19,7 @@ struct Action {
 
 constexpr Action kActions[] = {
     {"attributes", sweep_attributes},
+    {"live-attributes", sweep_live_attributes},
     {"programming", sweep_programming},
     {"resources", sweep_resources},
     {"paths", sweep_paths},

@@ -55,6 +55,7 @@ struct Provocation {
 
 // Each is in the file of its name, or else of its subject.
 void sweep_attributes(Sweep& sweep);
+void sweep_live_attributes(Sweep& sweep);
 void sweep_programming(Sweep& sweep);
 void sweep_resources(Sweep& sweep);
 void sweep_paths(Sweep& sweep);

@@ -95,17 +95,22 @@ std::pair<std::string_view, std::uint32_t> place_of(std::uint32_t name) {
 
 void RegisterLog::wrote(std::string_view kind, std::uint64_t instance, std::uint32_t offset,
                         std::uint64_t value) {
-  if (const Register* known = find_register(kind, offset)) value &= known->steady_bits;
+  const Register* known = find_register(kind, offset);
+  // So that locking differs from unlocking, and stopping from starting.
+  const Write write{offset, value == 0 && (known == nullptr || known->steady_bits == kAll)};
+  if (known != nullptr) value &= known->steady_bits;
   if (values_.emplace(kind, offset, value).second) {
     note(fmt::format("{}: what {} is given", kind, name_of(kind, offset)),
          fmt::format("{:#x}", value));
   }
-  const auto [latest, is_first] = latest_.try_emplace({kind, instance}, offset);
-  const std::uint32_t before = std::exchange(latest->second, offset);
-  if (!is_first && successors_.emplace(kind, before, offset).second) {
-    note(fmt::format("{}: the order of writes", kind),
-         fmt::format("{} then {}", name_of(kind, before), name_of(kind, offset)));
-  }
+  const auto [latest, is_first] = latest_.try_emplace({kind, instance}, write);
+  const Write before = std::exchange(latest->second, write);
+  if (is_first || !successors_.emplace(kind, before, write).second) return;
+  const auto text_of = [&](Write one) {
+    return name_of(kind, one.first) + (one.second ? " = 0" : "");
+  };
+  note(fmt::format("{}: the order of writes", kind),
+       fmt::format("{} then {}", text_of(before), text_of(write)));
 }
 
 void RegisterLog::wrote_system_register(std::uint32_t cpu, std::uint32_t name,

@@ -25,11 +25,13 @@ class RegisterLog {
   void note(std::string_view what, std::string_view seen);
 
  private:
+  using Write = std::pair<std::uint32_t, bool>;  // a register, and whether it was cleared
+
   ScopedFd fd_;
   std::set<std::tuple<std::string_view, std::uint32_t, std::uint64_t>> values_;
-  std::set<std::tuple<std::string_view, std::uint32_t, std::uint32_t>> successors_;
+  std::set<std::tuple<std::string_view, Write, Write>> successors_;
   std::set<std::pair<std::string_view, std::uint32_t>> reads_;
-  std::map<std::pair<std::string_view, std::uint64_t>, std::uint32_t> latest_;
+  std::map<std::pair<std::string_view, std::uint64_t>, Write> latest_;
 };
 
 }  // namespace auxrig::board

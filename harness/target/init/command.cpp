@@ -57,8 +57,10 @@ void Command::finish(const SerialPort& port) const {
                                  {.fd = port.fd(), .events = POLLIN},
                                  {.fd = out_.read.get(), .events = POLLIN},
                                  {.fd = err_.read.get(), .events = POLLIN}}};
-  while (watched[0].revents == 0 && watched[1].revents == 0) {
+  while (watched[0].revents == 0 && !(watched[1].revents & POLLIN)) {
     check(poll(watched.data(), watched.size(), -1), "poll");
+    // After a suspend the port is hung up, until its driver has heard from the host again.
+    if (watched[1].revents & POLLHUP) usleep(1000);
     forward_output();
   }
 
