@@ -69,6 +69,17 @@ TEST(Decode, SourcesThatShareASinkAreSeparated) {
   }
 }
 
+// As an ETB gives it to sysfs. If its last frame is full, nothing has changed the ID before them.
+TEST(Decode, ZerosAfterTheLastFrameAreNoTrace) {
+  for (std::size_t padding = 0; padding < 16; ++padding) {
+    const std::string trace = frames({{0x10, Trace().start().bytes + std::string(padding, '\x70') +
+                                                 Trace().enter().rounds("11").leave().bytes}});
+    const Recorder run = decoded(toy_capture().trace(trace + std::string(256, '\0'), 0));
+    EXPECT_EQ(run.calls, (Calls{{{0, 100}, 2}})) << padding;
+    EXPECT_THAT(run.gaps, IsEmpty()) << padding;
+  }
+}
+
 TEST(Decode, HwIdRecordsOverrideEitherPlaceholder) {
   for (const std::uint32_t field : {0x7fU, 0x80000010U}) {
     Session session;

@@ -19,6 +19,16 @@ Format flagged_format(const capture::AuxRecord& record) {
   return record.has(aux_flag::kRaw) ? Format::kRaw : Format::kFormatted;
 }
 
+// Of the last byte that is not zero. An ETB gives sysfs all its RAM, with zeros where it has no
+// frames.
+std::uint64_t last_written(const Fragment& fragment) {
+  for (auto extent = fragment.extents.rbegin(); extent != fragment.extents.rend(); ++extent) {
+    const std::size_t last = capture::as_text(extent->bytes).find_last_not_of('\0');
+    if (last != std::string_view::npos) return extent->file_offset + last;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Slicer::Slicer(const capture::Capture& capture, const Layout& layout, const Sources& sources,
@@ -112,10 +122,13 @@ void Slicer::slice_formatted() {
   Frame frame;
   std::array<std::uint64_t, kFrameSize> offsets{};
   std::size_t filled = 0;
+  const std::uint64_t end_of_frames = last_written(*fragment_);
+  bool has_ended = false;
   for (const Extent& extent : fragment_->extents) {
     const std::size_t skipped = std::min(skip, extent.bytes.size());
     skip -= skipped;
-    for (std::size_t i = skipped; i < extent.bytes.size(); ++i) {
+    for (std::size_t i = skipped; i < extent.bytes.size() && (filled != 0 || !has_ended); ++i) {
+      has_ended |= extent.file_offset + i == end_of_frames;
       frame[filled] = extent.bytes[i];
       offsets[filled] = extent.file_offset + i;
       if (++filled < kFrameSize) continue;
