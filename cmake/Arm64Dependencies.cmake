@@ -44,7 +44,6 @@ endfunction()
 
 sysroot_library(PkgConfig::libbpf bpf elf z zstd)
 sysroot_library(PkgConfig::libelf elf z zstd)
-sysroot_library(PkgConfig::inih inih)
 sysroot_library(PkgConfig::zstd zstd)
 sysroot_library(sysroot::opencsd opencsd_c_api opencsd)
 sysroot_library(sysroot::fdt fdt)

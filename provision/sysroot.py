@@ -12,8 +12,7 @@ _LAYOUT = 1  # raise it when the entry changes shape
 # The C and C++ libraries are the cross compiler's own. Those of Debian 12 and later all suit these.
 _SUITE = "bookworm"
 _PACKAGES = [
-    "libbpf-dev", "libelf-dev", "libfdt-dev", "libinih-dev", "libopencsd-dev", "libzstd-dev",
-    "zlib1g-dev",
+    "libbpf-dev", "libelf-dev", "libfdt-dev", "libopencsd-dev", "libzstd-dev", "zlib1g-dev",
 ]
 
 

@@ -1,7 +1,6 @@
 #include "capture/opencsd_snapshot.hpp"
 
 #include <fmt/core.h>
-#include <ini.h>
 
 #include <algorithm>
 
@@ -14,30 +13,32 @@ namespace {
 
 constexpr std::size_t kMostIniBytes = 1 << 20;
 
+// Not through inih, whose lines are too short for a list of buffers, and end a key at a colon.
 class IniFile {
  public:
   using Entries = std::vector<std::pair<std::string, std::string>>;  // in the file's order
 
   explicit IniFile(fs::path file) : file_(std::move(file)) {
-    // inih would take an indented line for more of the value before it.
-    std::string text;
+    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
     const std::string written = read_file(file_, kMostIniBytes);
-    for (std::size_t at = 0, end = 0; at < written.size(); at = end + 1) {
-      end = std::min(written.find('\n', at), written.size());
-      std::string line(trim(std::string_view(written).substr(at, end - at)));
-      // A register's name may have a remark with a colon, at which inih would split the line.
-      const std::size_t remark = line.find('(');
+    std::string_view rest = written;
+    if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+    Entries* section = nullptr;
+    for (int number = 1; !rest.empty(); ++number) {
+      const std::string_view whole = rest.substr(0, rest.find('\n'));
+      rest.remove_prefix(std::min(whole.size() + 1, rest.size()));
+      const std::string_view line = trim(whole.substr(0, whole.find_first_of(";#")));
       const std::size_t equals = line.find('=');
-      if (remark < equals && equals != line.npos) line.erase(remark, equals - remark);
-      text += line + '\n';
-    }
-    const auto take = [](void* self, const char* section, const char* key, const char* value) {
-      static_cast<IniFile*>(self)->sections[section].emplace_back(key, value);
-      return 1;
-    };
-    if (const int line = ini_parse_string(text.c_str(), take, this)) {
-      throw BadInput(fmt::format("{}:{}: expected [SECTION] or KEY=VALUE, in at most {} bytes",
-                                 file_.string(), line, INI_MAX_LINE - 1));
+      if (line.starts_with('[') && line.ends_with(']')) {
+        section = &sections[std::string(trim(line.substr(1, line.size() - 2)))];
+      } else if (section != nullptr && equals != line.npos) {
+        // A register's name may be followed by a remark in brackets.
+        section->emplace_back(trim(line.substr(0, std::min(equals, line.find('(')))),
+                              trim(line.substr(equals + 1)));
+      } else if (!line.empty()) {
+        throw BadInput(
+            fmt::format("{}:{}: expected [SECTION], or KEY=VALUE in one", file_.string(), number));
+      }
     }
   }
 
@@ -46,13 +47,14 @@ class IniFile {
         fmt::format("{}: [{}]: {}", file_.string(), printable(section), printable(cause)));
   }
 
-  [[nodiscard]] Entries entries(const std::string& section) const {
-    return sections.contains(section) ? sections.at(section) : Entries{};
+  [[nodiscard]] const Entries& entries(const std::string& section) const {
+    static const Entries kNone;
+    return sections.contains(section) ? sections.at(section) : kNone;
   }
 
   [[nodiscard]] std::optional<std::string> find(const std::string& section,
                                                 std::string_view key) const {
-    for (auto& [name, value] : entries(section)) {
+    for (const auto& [name, value] : entries(section)) {
       if (name != key) continue;
       const bool is_quoted = value.size() > 1 && value.starts_with('"') && value.ends_with('"');
       return is_quoted ? value.substr(1, value.size() - 2) : value;
@@ -86,7 +88,7 @@ class IniFile {
   fs::path file_;
 };
 
-TraceUnit read_unit(const IniFile& device, Cpu cpu) {
+std::optional<UnitKind> kind_of(const IniFile& device) {
   const std::map<std::string, UnitKind> kinds{{"ETM3", UnitKind::kEtmV3},
                                               {"PTM1", UnitKind::kPtm},
                                               {"PFT1", UnitKind::kPtm},
@@ -94,9 +96,16 @@ TraceUnit read_unit(const IniFile& device, Cpu cpu) {
                                               {"ETE", UnitKind::kEte}};
   const std::string type = device.text("device", "type");
   const auto kind = kinds.find(type.substr(0, type.find('.')));
-  if (kind == kinds.end())
-    device.fail("device", fmt::format("a core's trace is not of type '{}'", type));
-  TraceUnit unit = usual_unit(kind->second);
+  return kind == kinds.end() ? std::nullopt : std::optional(kind->second);
+}
+
+TraceUnit read_unit(const IniFile& device, Cpu cpu) {
+  const std::optional<UnitKind> kind = kind_of(device);
+  if (!kind) {
+    device.fail("device",
+                fmt::format("a core's trace is not of type '{}'", device.text("device", "type")));
+  }
+  TraceUnit unit = usual_unit(*kind);
   unit.cpu = cpu;
   for (const UnitRegister& one : registers_of(unit.kind)) {
     if (one.is_required || device.find("regs", one.name)) {
@@ -150,15 +159,27 @@ Capture read_opencsd_snapshot(const fs::path& folder) {
     add_dumps(device, capture);
   }
 
+  std::map<std::string, Cpu> cpu_of_source;
+  for (const auto& [core, source] : trace.entries("core_trace_sources")) {
+    const auto found = std::ranges::find(cores, core);
+    if (found == cores.end()) trace.fail("core_trace_sources", "no core is called " + core);
+    cpu_of_source.emplace(source, static_cast<Cpu>(found - cores.begin()));
+  }
   std::map<std::string, std::vector<TraceUnit>> units_by_buffer;
-  for (std::uint32_t cpu = 0; cpu < cores.size(); ++cpu) {
-    const std::optional<std::string> source = trace.find("core_trace_sources", cores[cpu]);
-    if (!source) continue;
-    if (!devices.contains(*source))
-      trace.fail("core_trace_sources", "no device is called " + *source);
-    if (const std::optional<std::string> buffer = trace.find("source_buffers", *source)) {
-      units_by_buffer[*buffer].push_back(read_unit(devices.at(*source), Cpu{cpu}));
+  CpuSet traced;
+  for (const auto& [source, buffers] : trace.entries("source_buffers")) {
+    if (!devices.contains(source)) trace.fail("source_buffers", "no device is called " + source);
+    const IniFile& device = devices.at(source);
+    if (!cpu_of_source.contains(source)) {
+      if (kind_of(device)) trace.fail("core_trace_sources", "no core has the source " + source);
+      continue;
     }
+    const Cpu cpu = cpu_of_source.at(source);
+    if (!traced.insert(cpu).second)
+      trace.fail("source_buffers", cores[number(cpu)] + " is traced twice");
+    // Any further buffer has the same trace, from a replicator.
+    units_by_buffer[std::string(trim(buffers.substr(0, buffers.find(','))))].push_back(
+        read_unit(device, cpu));
   }
 
   const std::string list = trace.text("trace_buffers", "buffers");

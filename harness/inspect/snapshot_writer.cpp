@@ -48,6 +48,10 @@ class Collector : public decode::Listener {
     const auto buffer = buffers.find(origin.cpu.value_or(Cpu{}));
     if (is_loss && buffer != buffers.end() && !buffer->second.unit.is_v7())
       add(origin, kOverflowPacket);
+    if (gap.cause == decode::GapCause::kUnsynchronised ||
+        gap.cause == decode::GapCause::kUnknownSource) {
+      left_out.insert(fmt::format("trace that cannot be decoded ({})", name(gap.cause)));
+    }
     if (lacks_code(gap.cause)) left_out.insert("code that was not found");
   }
 
@@ -97,7 +101,7 @@ class Collector : public decode::Listener {
   const fs::path folder_;
 };
 
-// A snapshot has one address space, so of two programs at one address it can have only the first.
+// A snapshot has one address space, so of two programs at one address it can have only one.
 std::string write_dumps(Collector& collected, const fs::path& folder) {
   std::string sections;
   std::uint64_t taken_to = 0;
@@ -179,7 +183,10 @@ std::vector<std::string> write_opencsd_snapshot(const capture::Capture& capture,
   if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
     throw BadInput(folder.string() + " exists, and is not an empty folder");
   }
-  fs::create_directories(folder);
+  std::error_code error;
+  if (fs::create_directories(folder, error); error) {
+    throw BadInput(fmt::format("cannot create {}: {}", folder.string(), error.message()));
+  }
   Collector collected(capture, folder);
   options.packets = true;
   decode::decode(capture, images, {&collected}, options);

@@ -20,7 +20,7 @@ struct TraceCpu {
 
   // Of "trf", "address-filters", "branch-broadcast", "cycle-counts" and "return-stack".
   // On a virtual board, "noise" says that it loses trace as silicon does, and "strobing" that it
-  // has the counters for that.
+  // has the counters for that, and no such noise.
   std::set<std::string> features;
   std::string source;              // the trace unit's name
   std::vector<std::string> sinks;  // every sink that its trace can reach, the nearest first

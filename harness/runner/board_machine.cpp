@@ -36,7 +36,9 @@ runfolder::TraceCpu trace_cpu(const board::Spec& spec, Cpu cpu) {
   traced.source = source.name;
   traced.features = {"branch-broadcast", "cycle-counts", "return-stack"};
   if (declared.resources.address_pairs != 0) traced.features.insert("address-filters");
-  if (declared.resources.counters >= 2) traced.features.insert("strobing");
+  if (declared.resources.counters >= 2 && spec.noise.overflow_every == 0 &&
+      spec.noise.bytes_before_sync == 0)
+    traced.features.insert("strobing");
   if (declared.trf) traced.features.insert("trf");
   if (spec.noise.overflow_every != 0 || spec.noise.bytes_before_sync != 0) {
     traced.features.insert("noise");

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "os/text.hpp"
 #include "runner/schedule.hpp"
 
 namespace auxrig::runner {
@@ -37,23 +38,51 @@ std::vector<std::size_t> cheapest_first(const std::vector<Job>& jobs) {
   return order;
 }
 
+// What sets a result apart, whatever code it runs: its board, options, views and kinds of step.
+Lines traits_of(const runfolder::Case& planned) {
+  Lines traits;
+  const auto add = [&](std::string_view trait) {
+    traits[planned.plan.pmu + ' ' + std::string(trait)].insert(0);
+  };
+  add(planned.machine.name);
+  for (const std::string& option : planned.plan.record_options) {
+    const std::string terms = replace_all(option, "/", ",");
+    for (const std::string_view term : split(terms, ',')) add(term.substr(0, term.find('=')));
+  }
+  for (const std::string& view : planned.expected.views) add(view);
+  for (const runfolder::Step& step : planned.plan.steps) {
+    traits["steps"].insert(static_cast<std::uint32_t>(step.verb));
+  }
+  if (planned.expected.record_refusal) add(planned.expected.record_refusal->message);
+  return traits;
+}
+
 }  // namespace
 
 bool is_quick(const Job& job) { return std::ranges::count(job.planned.tags, "quick") > 0; }
 
 std::vector<std::size_t> ranks_for_change(const std::vector<Job>& jobs,
                                           const std::vector<Reach>& reach) {
+  std::vector<Lines> changed;
+  std::vector<Lines> nearby;
+  std::vector<Lines> traits;
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    // A sweep is slow, and what only it runs of a file is far from the change.
+    const bool is_sweep = jobs[job].planned.plan.has_sweep();
+    changed.push_back(reach[job].changed);
+    nearby.push_back(is_sweep ? Lines{} : reach[job].nearby);
+    traits.push_back(is_sweep ? Lines{} : traits_of(jobs[job].planned));
+  }
+
   std::vector<std::size_t> order = cheapest_first(jobs);
   auto next = order.begin();
   Lines covered;
   std::set<std::string> boards;
-  for (const auto part : {&Reach::changed, &Reach::nearby}) {
+  for (const std::vector<Lines>* wanted : {&changed, &nearby, &traits}) {
     const auto gain = [&](std::size_t job) {
       const runfolder::Case& planned = jobs[job].planned;
-      // A sweep is slow, and what only it runs of a file is far from the change.
-      if (part == &Reach::nearby && planned.plan.has_sweep()) return 0.0;
       const double loading = boards.contains(planned.machine.name) ? 0 : kSecondsPerNewBoard;
-      return static_cast<double>(count_new(reach[job].*part, covered)) /
+      return static_cast<double>(count_new((*wanted)[job], covered)) /
              (1 + loading + cost_of(planned));
     };
     for (; next != order.end(); ++next) {
@@ -63,6 +92,7 @@ std::vector<std::size_t> ranks_for_change(const std::vector<Job>& jobs,
       if (*most == 0) break;
       const auto best = next + (most - gains.begin());
       coverage::add(covered, reach[*best].nearby);
+      coverage::add(covered, traits[*best]);
       boards.insert(jobs[*best].planned.machine.name);
       std::rotate(next, best, best + 1);
     }

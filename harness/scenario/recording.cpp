@@ -147,6 +147,7 @@ void check_recordable(const Table& table, const Recording& recording) {
   if (!pmu.traces_paths) refuse_keys(table, {"filter"}, "only CoreSight has address filters");
   if (recording.expected.strobe) {
     refuse_keys(table, {"filter", "snapshots"}, "strobed trace is judged by how much there is");
+    if (recording.expected.kernel_only) table.get("event").fail("strobing is judged in user code");
     if (recording.sysfs) table.get("event").fail("sysfs mode takes no configuration from an event");
   }
   if (recording.expected.kernel_only) {

@@ -175,21 +175,20 @@ std::vector<Step> read_list(const Value& list, const Scenario& scenario, std::ui
   return steps;
 }
 
-// A few short walks may all fall between two windows, so a burst follows the last.
-void span_strobes(Scenario& scenario) {
-  std::uint64_t walks = 0;
-  for (const std::string& name : scenario.session_names()) {
-    const std::optional<runfolder::Strobe>& strobe = scenario.session(name).expected.strobe;
-    if (strobe) walks = std::max(walks, walks_to_span(*strobe));
-  }
-  const auto last =
-      std::find_if(scenario.steps.rbegin(), scenario.steps.rend(), std::mem_fn(&Step::makes_walks));
-  if (walks == 0 || walks > kMaxWalksOfStep || last == scenario.steps.rend()) return;
+// A few short walks may all fall between two windows, so a burst follows the session's last.
+void span_strobe(const std::string& session, const runfolder::Strobe& strobe,
+                 std::vector<Step>& steps) {
+  const auto stop = std::find_if(steps.rbegin(), steps.rend(), [&](const Step& step) {
+    return step.action.verb == Verb::kStop && step.action.session == session;
+  });
+  const auto last = std::find_if(stop, steps.rend(), std::mem_fn(&Step::makes_walks));
+  const std::uint64_t walks = walks_to_span(strobe);
+  if (walks > kMaxWalksOfStep || last == steps.rend()) return;
   if (last->action.verb == Verb::kBurst && last->walks.amount >= walks) return;
   Step burst = *last;
   burst.action.verb = Verb::kBurst;
   burst.walks = {static_cast<std::uint32_t>(walks)};
-  scenario.steps.insert(last.base(), burst);
+  steps.insert(last.base(), burst);
 }
 
 void read_tasks(const Table& workload, Scenario& scenario) {
@@ -237,7 +236,10 @@ void read_steps(const Table& workload, Scenario& scenario) {
     walks_are_used = true;
   }
   if (!walks_are_used) refuse_keys(workload, {"walks"}, "no step leaves its number of walks to it");
-  span_strobes(scenario);
+  for (const std::string& name : scenario.session_names()) {
+    if (const auto& strobe = scenario.session(name).expected.strobe)
+      span_strobe(name, *strobe, scenario.steps);
+  }
 }
 
 }  // namespace auxrig::scenario

@@ -75,8 +75,9 @@ json provision(const std::vector<std::string>& arguments, const Progress& progre
     if (std::string_view(*setting).starts_with("AUXRIG_")) question.emplace_back(*setting);
   }
   if (std::optional<json> known = kept_answer(question)) return std::move(*known);
+  const auto asked = std::chrono::system_clock::now();
   json answer = ask_python(arguments, progress);
-  keep_answer(question, answer);
+  keep_answer(question, answer, asked);
   return answer;
 }
 

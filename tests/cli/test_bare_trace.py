@@ -102,6 +102,7 @@ def test_a_snapshot_as_people_save_it_reads_the_same(auxrig, snapshot):
     wanted = branches(auxrig, snapshot)
     for file in snapshot.glob("*.ini"):
         text = re.sub(r"(TRC\w+)=", r"\1(id:0x4, size:32)=", file.read_text())
+        text = text.replace("buffers=", "buffers=" + " " * 300)
         text = text.replace("=", " = ").replace("\n", "\r\n  ").replace("0x", "0X")
         file.write_text("\ufeff; A remark\r\n" + text)
     assert branches(auxrig, snapshot) == wanted
@@ -115,12 +116,20 @@ def test_a_snapshot_as_people_save_it_reads_the_same(auxrig, snapshot):
     ("trace.ini", "source_data", "dstream_coresight", "not 'dstream_coresight'"),
     ("trace.ini", "=trace_0.bin", "=../trace_0.bin", "names no file in the snapshot's folder"),
     ("trace.ini", "source_0=trace_0", "source_0=other", "no buffer is called other"),
+    ("trace.ini", "cpu_1=", "CPU_1=", "no core is called CPU_1"),
+    ("trace.ini", "cpu_1=", ";", "no core has the source source_1"),
     ("cpu_0.ini", "file=code", "file=no_code", "No such file"),
 ])
 def test_a_wrong_snapshot_is_refused_with_its_cause(auxrig, snapshot, file, old, new, says):
     (snapshot / file).write_text((snapshot / file).read_text().replace(old, new))
     done = auxrig("info", snapshot)
     assert done.returncode == 2 and says in done.stderr
+
+
+def test_an_export_says_that_it_leaves_out_what_precedes_a_sync(auxrig, snapshot, tmp_path):
+    buffer = snapshot / "trace_1.bin"
+    buffer.write_bytes(buffer.read_bytes()[100:])
+    assert "(unsynchronised)" in auxrig("export", snapshot, tmp_path / "again").stderr
 
 
 def test_an_export_overwrites_nothing(auxrig, recorded, snapshot):

@@ -66,9 +66,16 @@ TEST(Loading, WithNoRecordAPlainSessionComesLast) {
 }
 
 TEST(Loading, StrobingLeavesNoWalkWhole) {
+  using enum runfolder::Verb;
+  const Scenario named = with_no_record(
+      "steps = [{start = 'a'}, {walk = 0}, {stop = 'a'}]\n[[session]]\nname = 'a'\n"
+      "record = {event = 'cs_etm/autofdo,preset=1/u', mode = 'per-cpu'}\nexpect = {golden = "
+      "'walk'}");
+  EXPECT_THAT(verbs_of(named), ElementsAre(kStart, kWalk, kBurst, kStop, kStart, kWalk, kStop));
   const std::string strobed = "cs_etm/autofdo,preset=3/u";
   EXPECT_EQ(expecting("", strobed).load().record.expected.strobe.value().period, 8);
   expect_complaints({{expecting("loss = {least_walks = 1}", strobed), "leaves no walk whole"},
+                     {expecting("", "cs_etm/autofdo/k"), "judged in user code"},
                      {expecting("", "cs_etm/autofdo,preset=10/u"), "has the presets 1 to 9"}});
 }
 

@@ -85,6 +85,7 @@ class AttributeSweep {
       if (attribute.title.ends_with("buf_mode_preferred")) {
         for (const std::string_view choice : split(choices, ' ')) values.emplace_back(choice);
       }
+      if (!attribute.readable) values.emplace_back("1");  // which the others may then show
       for (const std::string& value : values) write(attribute, value);
       if (attribute.selects()) try_last_choice(attribute);
     }

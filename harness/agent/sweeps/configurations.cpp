@@ -49,8 +49,11 @@ void try_parameter(Sweep& sweep, const fs::path& file) {
 
 class Configuration {
  public:
-  Configuration(Sweep& sweep, std::string name)
-      : sweep_(sweep), name_(std::move(name)), folder_(kTop / "configurations" / name_) {}
+  Configuration(Sweep& sweep, std::string name, bool through_sysfs)
+      : sweep_(sweep),
+        through_sysfs_(through_sysfs),
+        name_(std::move(name)),
+        folder_(kTop / "configurations" / name_) {}
 
   void try_presets() {
     for (int preset = 0; preset <= kPresets; ++preset) {
@@ -58,7 +61,7 @@ class Configuration {
       if (!exists && preset != kPresets && fs::exists(folder_ / "preset2")) continue;
       const std::string deed = fmt::format("{} with preset {}", name_, preset);
       const Values wanted = exists ? values_of(preset) : Values{};
-      if (sweep_.takes("through-sysfs")) try_through_sysfs(deed, preset, wanted);
+      if (through_sysfs_) try_through_sysfs(deed, preset, wanted);
       try_through_perf(deed, preset % kPresets, wanted);
     }
     put_back();
@@ -77,7 +80,7 @@ class Configuration {
       if (event.map_aux(pmu_.aux_size) == 0) must_stay("that an event uses");
     }
     settle();
-    if (!sweep_.takes("through-sysfs")) return;
+    if (!through_sysfs_) return;
     write_setting(folder_ / "enable", "1");
     route_.start();
     write_setting(folder_ / "enable", "0");
@@ -170,6 +173,7 @@ class Configuration {
   }
 
   Sweep& sweep_;
+  const bool through_sysfs_;  // as well as through perf
   const std::string name_;
   const fs::path folder_;
   const Route route_ = sysfs_routes().at(0);
@@ -198,8 +202,8 @@ void try_loaded(Sweep& sweep, Faults& faults) {
 
   if (!bring()) return;
   read_tree(sweep, kTop);
-  Configuration(sweep, "loaded").try_presets();
-  Configuration(sweep, "loaded").try_unloading(module);
+  Configuration(sweep, "loaded", sweep.takes("through-sysfs")).try_presets();
+  Configuration(sweep, "loaded", sweep.takes("through-sysfs")).try_unloading(module);
   take_away(" after use");
 
   // A trace unit that comes later must get what is loaded by then.
@@ -207,7 +211,7 @@ void try_loaded(Sweep& sweep, Faults& faults) {
     settle();
     unload(sweep, "coresight_etm4x");
     load_all(sweep, faults.modules);
-    Configuration(sweep, "loaded").try_presets();
+    Configuration(sweep, "loaded", sweep.takes("through-sysfs")).try_presets();
     take_away(" after its trace units have been away");
   }
   if (!sweep.takes("failures")) return;
@@ -230,7 +234,7 @@ void sweep_configurations(Sweep& sweep) {
   }
   for (const fs::path& configuration : entries_of(kTop / "configurations")) {
     const std::string name = configuration.filename();
-    if (sweep.takes(name)) Configuration(sweep, name).try_presets();
+    if (sweep.takes(name)) Configuration(sweep, name, /*through_sysfs=*/true).try_presets();
   }
 }
 

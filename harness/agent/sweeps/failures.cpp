@@ -70,6 +70,7 @@ void sweep_leaks(Sweep& sweep) {
 
 void sweep_session_failures(Sweep& sweep) {
   Faults faults(sweep);
+  faults.choose_callers();
   const std::vector<Route> routes = sysfs_routes();
   for (const Route& route : routes) {
     fail_sysfs_sessions(faults, route);
@@ -101,6 +102,7 @@ void sweep_session_failures(Sweep& sweep) {
 
 void sweep_probe_failures(Sweep& sweep) {
   Faults faults(sweep);
+  faults.choose_callers();
   for (const std::string& module : faults.modules) {
     unload(sweep, module);
     faults.fail_each_call(

@@ -30,10 +30,14 @@ Faults::Faults(Sweep& sweep) : sweep_(sweep) {
   if (const int error = load_module(std::string(runfolder::kFaultDriver))) {
     throw CannotRun(fmt::format("cannot load {}: {}", runfolder::kFaultDriver, outcome_of(error)));
   }
-  write_setting(parameter("spared"), fmt::format(" {} ", fmt::join(sweep.step.except, " ")));
-  if (!sweep.step.only.empty())
-    write_setting(parameter("only"), fmt::format(" {} ", fmt::join(sweep.step.only, " ")));
   load_all(sweep, modules);
+}
+
+void Faults::choose_callers() {
+  const runfolder::Step& step = sweep_.step;
+  write_setting(parameter("spared"), fmt::format(" {} ", fmt::join(step.except, " ")));
+  if (!step.only.empty())
+    write_setting(parameter("only"), fmt::format(" {} ", fmt::join(step.only, " ")));
 }
 
 void Faults::fail_each_call(const std::string& title, const std::function<std::string()>& deed,

@@ -12,6 +12,9 @@ class Faults {
   // It knows only the drivers that are loaded after it, so it has them loaded again.
   explicit Faults(Sweep& sweep);
 
+  // For a sweep whose `only` and `except` name the functions that make the calls.
+  void choose_callers();
+
   // Does the deed again and again, with another call failing each time: the first from each site,
   // and then the second, which leaves a loop half done.
   void fail_each_call(const std::string& title, const std::function<std::string()>& deed,

@@ -88,6 +88,13 @@ class Programmer {
         wanted_.push_back({fmt::format("bit {} of mode", mode_bit), kConfigr, 1U << config_bit});
       check();
     }
+    // The rest are for the comparison with a base.
+    constexpr int kBitsOfOptions = 27;
+    for (int mode_bit = 0; mode_bit < kBitsOfOptions; ++mode_bit) {
+      unit_.set("cyc_threshold", "0x123");
+      mode_ = 1U << mode_bit;
+      check();
+    }
     mode_ = 0;
   }
 

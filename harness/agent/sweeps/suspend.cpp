@@ -14,7 +14,7 @@ constexpr const char* kState = "/sys/power/state";
 // To idle, since QEMU's firmware has no deeper state.
 bool suspend(Sweep& sweep, const std::string& when) {
   write_setting(kAlarm, "0");
-  return write_setting(kAlarm, "+2") == 0 &&
+  return sweep.must_work("setting the alarm", write_setting(kAlarm, "+2")) &&
          sweep.must_work("suspending " + when, write_setting(kState, "freeze"));
 }
 
@@ -32,6 +32,7 @@ void try_under_sysfs(Sweep& sweep, const Route& route) {
 }
 
 void try_under_perf(Sweep& sweep, const NamedEvent& named) {
+  if (named.pmu.short_session(named.attributes) != "trace") return;
   PerfEvent event(named.attributes, -1, static_cast<int>(number(named.pmu.cpu)));
   if (!sweep.must_work("mapping " + named.title, event.map_aux(named.pmu.aux_size))) return;
   event.ioctl(PERF_EVENT_IOC_ENABLE);
@@ -39,14 +40,14 @@ void try_under_perf(Sweep& sweep, const NamedEvent& named) {
   event.ioctl(PERF_EVENT_IOC_DISABLE);
   const std::uint64_t head = event.control().aux_tail = event.control().aux_head;
   named.pmu.run(event);
-  sweep.answer(named.title + " after a suspend",
-               event.control().aux_head == head ? "no trace" : "trace");
+  if (event.control().aux_head == head)
+    sweep.wrong(named.title + " gives no trace after a suspend");
 }
 
 }  // namespace
 
 void sweep_suspend(Sweep& sweep) {
-  if (text_of(kState).find("freeze") == std::string::npos) return;
+  if (text_of(kState).find("freeze") == std::string::npos || !fs::exists(kAlarm)) return;
   if (!suspend(sweep, sweep.contended ? "under perf" : "when idle") || sweep.contended) return;
   for (const Route& route : sysfs_routes()) {
     if (sweep.takes(route.sink.kind)) try_under_sysfs(sweep, route);

@@ -23,7 +23,10 @@ TraceUnit described_unit(const BareTrace& about) {
   TraceUnit unit =
       capture::usual_unit(about.is_formatted ? capture::UnitKind::kEtmV4 : capture::UnitKind::kEte);
   std::vector<std::string> names;
-  const auto known = capture::registers_of(unit.kind);
+  std::vector<capture::UnitRegister> known;  // but for the trace ID, which the bytes give
+  for (const capture::UnitRegister& one : capture::registers_of(unit.kind)) {
+    if (one.field != &TraceUnit::trace_id_field) known.push_back(one);
+  }
   for (const capture::UnitRegister& one : known) names.emplace_back(one.name);
   for (const std::string& setting : about.registers) {
     const std::size_t equals = std::min(setting.find('='), setting.size());
