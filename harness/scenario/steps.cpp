@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "os/text.hpp"
 #include "scenario/fields.hpp"
