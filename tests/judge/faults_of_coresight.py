@@ -154,6 +154,8 @@ def a_flipped_branch_in_a_window(run):
 
 @fault(STROBED, "perf-filtered-walk", blame="perf-decode", alone=True)
 def no_samples_of_a_window(run):
+    (run.folder / "perf-script.txt.zst").rename(run.folder / "perf-script.txt")
+    (run.folder / "perf-script.txt").write_text("packed")
     run.rewrite("perf-script.txt", lambda text: "")
 
 

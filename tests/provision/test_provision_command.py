@@ -79,4 +79,5 @@ def test_an_unsigned_mirror_is_refused(provision, tmp_path):
 def test_a_warm_cache_needs_no_mirror_and_no_tool(provision):
     expected = kernels.resolve(kernels.DEFAULT, None, None)
     result = provision("kernel", kernels.DEFAULT, XDG_CACHE_HOME=str(cache.root().parent), PATH="")
-    assert json.loads(result.stdout) == expected
+    answer = json.loads(result.stdout)
+    assert answer.pop("rests_on") and answer == expected

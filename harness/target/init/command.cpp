@@ -57,9 +57,9 @@ void Command::finish(const SerialPort& port) const {
                                  {.fd = port.fd(), .events = POLLIN},
                                  {.fd = out_.read.get(), .events = POLLIN},
                                  {.fd = err_.read.get(), .events = POLLIN}}};
-  while (watched[0].revents == 0 && !(watched[1].revents & POLLIN)) {
+  while (watched[0].revents == 0 && watched[1].revents != POLLIN) {
     check(poll(watched.data(), watched.size(), -1), "poll");
-    // After a suspend the port is hung up, until its driver has heard from the host again.
+    // After a suspend the port is hung up, and so readable, until the host has connected again.
     if (watched[1].revents & POLLHUP) usleep(1000);
     forward_output();
   }
