@@ -77,7 +77,12 @@ bool check_strobing(const DecodedRun& run, const fs::path& truth_log, Sheet& she
     } while (++end < tape.ranges.size() && !tape.restarts.contains(end) &&
              tape.ranges[end].first.cpu == origin.cpu);
 
-    Executed& cpu = cpus[origin.cpu.value_or(Cpu{})];
+    // perf 6.1 names no CPU in a thread's capture.
+    const auto has_it = [&](const auto& entry) {
+      return entry.second.path.find(piece, entry.second.found_to) != Instructions::npos;
+    };
+    const auto likeliest = origin.cpu ? cpus.end() : std::ranges::find_if(cpus, has_it);
+    Executed& cpu = likeliest != cpus.end() ? likeliest->second : cpus[origin.cpu.value_or(Cpu{})];
     const std::size_t found = cpu.path.find(piece, cpu.found_to);
     if (found == Instructions::npos) {
       sheet.fail(
