@@ -169,7 +169,8 @@ runfolder::Case plan_trial(const Trial& trial, const runfolder::Machine& machine
   plan.steps.push_back({.verb = Verb::kStart});
   walk();
   if (trial.fill_ring) {
-    plan.aux_kib = std::max(kSmallRingKib, 2 * page_bytes / 1024);  // the driver wants two pages
+    // The driver takes two pages, but has no room left in them once it has filled one.
+    plan.aux_kib = std::max(kSmallRingKib, 4 * page_bytes / 1024);
     while (plan.steps.size() <= plan.aux_kib * 1024 / kLeastWalkBytes) walk();
   } else {
     // A port that another CPU's path opens may open too late for the first sync.

@@ -93,9 +93,16 @@ class StepPlanner {
   }
 
   [[nodiscard]] std::size_t least_walks(const Step& step, Cpu cpu) const {
-    if (step.walks.unit == WalkCount::Unit::kWalks) return step.walks.amount;
     const Recording& recording = scenario_.session(step.leader);
     const Variant& variant = variant_of(scenario_, step.leader, variant_);
+    if (step.walks.unit == WalkCount::Unit::kWalks) {
+      if (!recording.expected.loss || step.walks.amount == 1) return step.walks.amount;
+      // They must still overrun a ring that has grown with the board's pages.
+      runfolder::Machine usual = machine_;
+      usual.page_kib = 4;
+      return std::size_t{step.walks.amount} * ring_kib(recording, variant, machine_) /
+             ring_kib(recording, variant, usual);
+    }
     const TraceVolume volume(recording, variant, machine_,
                              placement_.named_sink(recording, variant));
     const std::uint64_t whole = step.walks.unit == WalkCount::Unit::kPercentOfRing

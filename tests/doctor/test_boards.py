@@ -42,6 +42,7 @@ def test_a_planted_fault_is_named(auxrig, source, tmp_path, fault, check, compon
 @pytest.mark.parametrize("board, paths, options", [
     ("etr-4", 4, []), ("trbe-4", 4, []), ("mixed-4", 4, []), ("soc-4", 12, []), ("noisy-4", 4, []),
     ("mixed-4", 4, ["--recorder", "native"]), ("trbe-4", 4, ["--kernel", "debian-6.1"]),
+    ("trbe-16k-2", 2, []),
     ("mixed-4", 4, ["--kernel", "debian-latest"]), ("all-pmus-4", 4, [])])
 def test_a_healthy_board_has_no_finding(auxrig, board, paths, options):
     done, report = examine(auxrig, board, *options)

@@ -89,6 +89,22 @@ TEST(Noise, PiecesMustBeOnTheirCpuAndThreadAndComeOnce) {
   }
 }
 
+TEST(Noise, OfWalksWithOneSeedTheTornOneIsLost) {
+  for (std::size_t torn = 0; torn < 3; ++torn) {
+    const inspect::Window ran = window("<abcdef>");
+    std::vector<ExpectedWalk> walks(3, {.walk = {.cpu = kCpu}, .tid = kTid, .path = ran.steps});
+    std::vector<inspect::Window> windows;
+    for (std::size_t n = 0; n < walks.size(); ++n) {
+      windows.push_back(window(n == torn ? "<ab|ef>" : "<abcdef>"));
+      windows.back().first.file_offset = n;
+    }
+    Sheet sheet;
+    sift_noise(windows, {}, walks, sheet);
+    for (std::size_t n = 0; n < walks.size(); ++n)
+      EXPECT_EQ(walks[n].fate == Fate::kLost, n == torn);
+  }
+}
+
 TEST(Noise, OnlyLossExcusesAGap) {
   EXPECT_THAT(faults({window("<ab|ef>", kCpu, kTid, GapCause::kUnsynchronised), second()}),
               IsEmpty());

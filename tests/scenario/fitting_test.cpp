@@ -45,6 +45,16 @@ TEST(Fitting, ASmallRingKeepsItsPages) {
   }
 }
 
+TEST(Fitting, WalksThatOverrunARingGrowWithIt) {
+  Machine machine = machine_with({{2, {"trbe"}}});
+  const Sample sample{.record = "mode = 'per-cpu'\naux_kib = 64",
+                      .workload = "steps = ['start', {walk = 0}, {walk = 0, walks = 12}, 'stop']",
+                      .expect = "golden = 'walk'\nloss = {least_walks = 2, flags = 'truncated'}"};
+  EXPECT_EQ(sample.plan(machine).plan.walks().size(), 1 + 12);
+  machine.page_kib = 64;
+  EXPECT_EQ(sample.plan(machine).plan.walks().size(), 1 + 48);
+}
+
 TEST(Fitting, RingsFitTheMemoryThatTheUserMayLock) {
   Machine machine = machine_with({{32, {"trbe"}}});
   machine.lockable_kib = 8192;

@@ -29,11 +29,17 @@ bool ran_as(const ExpectedWalk& walk, Path piece) {
   });
 }
 
+bool are_twins(const ExpectedWalk& one, const ExpectedWalk& other) {
+  return one.walk.seed == other.walk.seed && one.walk.cpu == other.walk.cpu && one.tid == other.tid;
+}
+
 class Mender {
  public:
   Mender(std::vector<ExpectedWalk>& walks, std::span<const Window> untouched, Sheet& sheet)
-      : sheet_(sheet) {
-    for (const Mismatch& mismatch : compare_walks(walks, untouched).mismatches) {
+      : walks_(walks), sheet_(sheet) {
+    WalkComparison comparison = compare_walks(walks, untouched);
+    matched_ = std::move(comparison.matched);
+    for (const Mismatch& mismatch : comparison.mismatches) {
       if (mismatch.kind == Mismatch::Kind::kMissing) {
         missing_.push_back(&walks[mismatch.expected - walks.data()]);
       }
@@ -51,6 +57,9 @@ class Mender {
     };
     const auto holds_tail = [&](const ExpectedWalk& walk) {
       return ran_as(walk, pieces.tail) && pieces.end(walk.path);
+    };
+    const auto claim = [&](std::size_t branches, const auto& fits) {
+      return claim_for(window, branches, fits);
     };
     if (has_both_ends && claim(window.steps.size(), holds_all)) return;
     // The end of one walk and the start of another may be lost, with unjudged code in between.
@@ -81,14 +90,26 @@ class Mender {
  private:
   // Takes the earliest missing walk that fits.
   template <typename Test>
-  bool claim(std::size_t branches, const Test& fits) {
+  bool claim_for(const Window& torn, std::size_t branches, const Test& fits) {
     const auto walk = std::ranges::find_if(missing_, [&](const auto* one) { return fits(*one); });
     if (walk == missing_.end()) return false;
-    (*walk)->fate = Fate::kLost;
+    in_its_turn(**walk, torn).fate = Fate::kLost;
     if (branches * kSmallestShare < (*walk)->path.size()) short_of_trace_.insert((*walk)->walk.cpu);
     sheet_.saw_trace(branches);
     missing_.erase(walk);
     return true;
+  }
+
+  // Whole windows take the first walks of their seed, so it is the last that seems to be missing.
+  ExpectedWalk& in_its_turn(const ExpectedWalk& missing, const Window& torn) {
+    std::size_t lost = &missing - walks_.data();
+    for (std::size_t earlier = lost; earlier-- > 0;) {
+      if (matched_[earlier] == nullptr || !are_twins(walks_[earlier], missing)) continue;
+      if (position(matched_[earlier]->first) < position(torn.first)) break;
+      std::swap(matched_[earlier], matched_[lost]);
+      lost = earlier;
+    }
+    return walks_[lost];
   }
 
   void deny(Path piece, std::string_view side) {
@@ -97,7 +118,9 @@ class Mender {
                       side));
   }
 
+  std::vector<ExpectedWalk>& walks_;
   Sheet& sheet_;
+  std::vector<const Window*> matched_;
   std::vector<ExpectedWalk*> missing_;  // have no whole window, and no pieces so far
   CpuSet short_of_trace_;
 };

@@ -22,6 +22,9 @@ Windows put_last_unless(Windows windows, const auto& comes_first) {
   return {std::stable_partition(windows.begin(), windows.end(), comes_first), windows.end()};
 }
 
+// Orders the trace of one CPU, or of one thread.
+inline auto position(const decode::Origin& at) { return std::pair(at.fragment, at.file_offset); }
+
 // Each of these three deals with one cause of gaps. It moves the windows that it has judged to the
 // end, gives their walks Fate::kLost, and returns the others, which must be whole walks.
 Windows sift_forced_loss(const DecodedRun& run, Windows windows, std::vector<ExpectedWalk>& walks,

@@ -39,9 +39,6 @@ std::set<std::string> sinks_that_flagged_loss(const DecodedRun& run) {
 // Walks that ran one after another must be so in the trace: by time, or on one CPU by position.
 void check_order(const DecodedRun& run, const std::vector<ExpectedWalk>& walks,
                  const WalkComparison& comparison, Sheet& sheet) {
-  const auto position = [](const decode::Origin& at) {
-    return std::pair(at.fragment, at.file_offset);
-  };
   const inspect::Window* previous = nullptr;
   // Nothing orders one thread's ring against another's.
   const bool by_thread = when::per_thread(run.planned);

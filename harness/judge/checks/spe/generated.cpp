@@ -229,6 +229,21 @@ void set_identity(capture::Draft& draft, const Identity& identity, std::int32_t 
   cpu_id.resize(sizeof kTextBytes + kTextBytes);
 }
 
+// perf c2c refuses the capture of a kernel that was built without NUMA.
+void add_a_node(capture::Draft& draft, std::int32_t cpu) {
+  constexpr auto kNumaTopology = static_cast<capture::Feature>(14);
+  constexpr std::uint32_t kTextBytes = 64;
+  std::string cpus = std::to_string(cpu);
+  cpus.resize(kTextBytes);
+  std::string nodes;
+  capture::append(nodes, std::uint32_t{1});
+  capture::append(nodes, std::uint32_t{0});  // its number
+  capture::append(nodes, std::uint64_t{0});  // its memory
+  capture::append(nodes, std::uint64_t{0});  // and how much is free
+  capture::append(nodes, kTextBytes);
+  draft.features.try_emplace(kNumaTopology, nodes + cpus);
+}
+
 }  // namespace
 
 Records numbered(Records records) {
@@ -283,7 +298,9 @@ std::string capture_with(const fs::path& capture, const Records& records,
   };
   const auto first = std::ranges::find_if(draft.records, is_chunk);
   first->payload = bytes;
-  if (identity) set_identity(draft, *identity, first->get<capture::AuxtraceBody>().cpu);
+  const auto cpu = static_cast<std::int32_t>(first->get<capture::AuxtraceBody>().cpu);
+  if (identity) set_identity(draft, *identity, cpu);
+  add_a_node(draft, std::max(cpu, 0));
   draft.records.erase(std::remove_if(first + 1, draft.records.end(), is_chunk),
                       draft.records.end());
   return draft.serialize();
