@@ -2,8 +2,8 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/judging_options.hpp"
 #include "cli/run_output.hpp"
+#include "cli/trial_options.hpp"
 #include "explore/explorer.hpp"
 #include "os/interrupt.hpp"
 
@@ -46,21 +46,11 @@ void add_explore_command(CLI::App& app, Action& action) {
       ->type_name("DIR");
   command.add_flag("--resume", run.resume, "With no --out, go on with the latest search");
   add_kernel_options(command, run.site.kernel);
-  command
-      .add_option("--base", run.site.kernel.base, "The revision that the tree's change starts from")
-      ->type_name("REV")
-      ->needs("--kernel-tree");
+  add_trial_options(command, run);
   command.add_option("--board", request.boards, "Search on this board; it may be repeated")
       ->type_name("NAME|FILE")
       ->allow_extra_args(false);
-  command.add_option("-j,--jobs", run.jobs, "How many boards to run at once")
-      ->check(CLI::Range(1U, kMaxJobs));
-  command.add_option("--timeout", run.timeout_seconds, "Seconds that one scenario may take")
-      ->check(CLI::Range(1U, kMaxTimeoutSeconds));
   command.add_flag("--fail-fast", run.fail_fast, "Stop at the first failure, once it is shrunk");
-  command.add_flag("--allow-untested", run.allow_untested,
-                   "Exit 0 though changed code did not run");
-  add_judging_options(command, run.judging);
   command.add_option("--format", arguments->output.style.format, "`auxrig report` has the others")
       ->check(CLI::IsMember({"text", "json"}))
       ->capture_default_str();

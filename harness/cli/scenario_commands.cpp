@@ -12,6 +12,7 @@
 #include "cli/run_output.hpp"
 #include "cli/selection_options.hpp"
 #include "cli/site_options.hpp"
+#include "cli/trial_options.hpp"
 #include "doctor/examiner.hpp"
 #include "doctor/tree_patch.hpp"
 #include "os/error.hpp"
@@ -242,24 +243,15 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
       ->excludes(ledger);
   command.add_option("--out", request.out, "A new or empty folder for the results")
       ->type_name("DIR");
-  command.add_option("-j,--jobs", request.jobs, "How many boards to run at once")
-      ->check(CLI::Range(1U, kMaxJobs));
   command.add_flag("--share-boards", request.share_boards,
                    "Keep a virtual board up for the next scenario, where that is safe");
-  command.add_option("--timeout", request.timeout_seconds, "Seconds that one recording may take")
-      ->check(CLI::Range(1U, kMaxTimeoutSeconds));
-  add_judging_options(command, request.judging);
+  add_trial_options(command, request);
   add_output_options(command, arguments);
 
   command.add_flag("--fail-fast", request.fail_fast,
                    "Stop at the first failure, and start with the likeliest");
   command.add_flag("--coverage", request.site.kernel.dwarf, "Write coverage.info, for lcov")
       ->excludes("--local", "--ssh");
-  command
-      .add_option("--base", request.site.kernel.base,
-                  "The revision that the tree's change starts from")
-      ->type_name("REV")
-      ->needs("--kernel-tree");
   command
       .add_option("--within", request.within_seconds,
                   "Start no scenario for a change after so long")
@@ -269,8 +261,6 @@ void add_run_options(CLI::App& command, Arguments& arguments) {
                    "Fail on any difference from the base");
   command.add_flag("--no-comparison", request.no_comparison, "Do not compare with the base")
       ->excludes("--same-behaviour");
-  command.add_flag("--allow-untested", request.allow_untested,
-                   "Exit 0 though changed code did not run");
   command.add_flag("--bisect", arguments.output.bisect, "Exit as `git bisect run` expects");
   command.add_option("--retries", request.retries, "Run a failure again, to tell if it is a flake")
       ->check(CLI::Range(0U, kMaxRetries));

@@ -43,15 +43,10 @@ Bench::Bench(runner::RunRequest request, const target::Progress& progress)
                                              : kUsualTimeout),
       judge_(runner::standards_of(request_.judging)),
       site_(runner::open_site(request_.site, progress)) {
-  const target::Kernel& kernel = build().kernel;
   if (!request_.site.kernel.has_base()) return;
   changed_functions_ =
       trial_.emplace(*site_, request_.site, progress, timeout_).changed_functions();
-  for (const target::ChangedFile& file : kernel.change) {
-    for (const target::ChangedFile::Line& line : file.lines) {
-      if (line.sign != ' ') changed_lines_[file.path].insert(line.number);
-    }
-  }
+  changed_lines_ = trial_->changed_lines();
 }
 
 std::optional<Ground> Bench::ground(const std::string& board) {
@@ -89,15 +84,6 @@ Words Bench::probing_functions(const runner::Board& board) const {
     }
   }
   return names;
-}
-
-bool Bench::loads_change(const Ground& ground) const {
-  if (!trial_) return false;
-  const target::Kernel& kernel = build().kernel;
-  return std::ranges::any_of(kernel.modules.load_order(target::drivers(*ground.board.spec, kernel)),
-                             [this](const target::Module& module) {
-                               return trial_->change().modules().contains(module.name);
-                             });
 }
 
 std::optional<Job> Bench::plan(const Draft& draft, const Ground& ground, const fs::path& file,

@@ -22,7 +22,6 @@ class Bench {
 
   // Nothing if the kernel cannot drive that board, or lacks what the patch alters there.
   [[nodiscard]] std::optional<Ground> ground(const std::string& board);
-  [[nodiscard]] bool loads_change(const Ground& ground) const;
 
   // Writes the scenario's file. Gives nothing if it is not a legal one, or does not fit the board.
   [[nodiscard]] std::optional<runner::Job> plan(const Draft& draft, const Ground& ground,

@@ -1,7 +1,7 @@
 // What a generated scenario is to do, with nothing of what should come of it.
 //
 // Any item or trait can be added, moved or dropped, and the draft still stands for a scenario:
-// writer.hpp puts in the steps that must go with it, and works out what to expect.
+// script.hpp puts in the steps that must go with it, and works out what to expect.
 #pragma once
 
 #include <cstdint>

@@ -12,6 +12,7 @@
 #include "explore/writer.hpp"
 #include "os/error.hpp"
 #include "os/interrupt.hpp"
+#include "os/text.hpp"
 #include "runner/run_directory.hpp"
 #include "runner/workers.hpp"
 
@@ -106,7 +107,9 @@ class Explorer {
     }
     if (all.empty())
       throw CannotRun("the kernel has the drivers of no board; `auxrig run` says why");
-    const auto loads_change = [this](const Ground& one) { return bench_.loads_change(one); };
+    const auto loads_change = [this](const Ground& one) {
+      return bench_.trial() != nullptr && bench_.trial()->loads_change(*one.board.spec);
+    };
     if (std::ranges::any_of(all, loads_change)) std::erase_if(all, std::not_fn(loads_change));
     return all;
   }
@@ -167,7 +170,7 @@ class Explorer {
   Trial next_trial(const Place& place, const fs::path& file) {
     std::seed_seq seed{request_.seed, static_cast<std::uint32_t>(hash_of(place.lane.name)),
                        place.lane.tried};
-    Generator generator(place.ground->vocabulary, seed);
+    Generator generator(place.ground->vocabulary, seed, bench_.trial() != nullptr);
     for (unsigned refused = 0; refused < kMostRefusedDrafts; ++refused) {
       Draft draft = place.lane.propose(generator);
       if (std::optional<Job> job = bench_.plan(draft, *place.ground, file, kAbout)) {
@@ -197,7 +200,7 @@ class Explorer {
       bench_.trial()->take_lines(result.name, reach.lines);
     }
     const auto filed = [&](const fs::path& home) {
-      return file_away(trial.draft, place, home / file, result);
+      return file_away(trial.job.scenario->file, home / file, result);
     };
     if (place.lane.corpus.size() > kept) logbook_.keep(filed(logbook_.corpus()));
     for (const std::string& bug : result.known_failures) {
@@ -217,8 +220,12 @@ class Explorer {
   }
 
   // The result, as if its scenario had been in that file all along.
-  Result file_away(const Draft& draft, const Place& place, const fs::path& file, Result result) {
-    result.replay = bench_.plan(draft, *place.ground, file, kAbout).value().planned.replay;
+  [[nodiscard]] Result file_away(const fs::path& scratch, const fs::path& file,
+                                 Result result) const {
+    write_file(file, read_file(scratch));
+    for (std::string& word : result.replay) {
+      word = replace_all(word, fs::absolute(scratch).string(), fs::absolute(file).string());
+    }
     result.folder = logbook_.run.directory / result.name;
     return result;
   }
@@ -250,6 +257,7 @@ class Explorer {
       return outcome->second = again.troubled() && cause_of(again) == cause;
     });
 
+    const std::string whole = read_file(file);
     const Job job = bench_.plan(least, ground, file, "It must not show " + cause).value();
     Result settled = bench_.settle(job, folder, result.seconds > kSlowSeconds);
     if (settled.troubled() || settled.change) {
@@ -257,7 +265,7 @@ class Explorer {
       result = std::move(settled);
       keep_folder(folder, result);
     } else {
-      result = file_away(draft, place, file, std::move(result));
+      write_file(file, whole);
       result.notes.emplace_back("it did not fail when it was run again, so it is not shrunk");
     }
     const std::lock_guard lock(mutex_);

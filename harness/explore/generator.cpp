@@ -58,7 +58,8 @@ Draft Generator::mutant_of(Draft draft, const Draft& donor) {
 Item Generator::item(Kind::Role role) {
   std::vector<const Kind*> urn;
   for (const Kind& kind : vocabulary_) {
-    if (kind.role == role) urn.insert(urn.end(), kind.weight, &kind);
+    if (kind.role != role) continue;
+    urn.insert(urn.end(), is_aimed_ && role == kBetween ? 1 : kind.weight, &kind);
   }
   const Kind& kind = *urn[below(urn.size())];
   Item made{kind.name};

@@ -10,9 +10,10 @@ namespace auxrig::explore {
 
 class Generator {
  public:
-  // The vocabulary must have a kind of session, and must outlive this.
-  Generator(const Vocabulary& vocabulary, std::seed_seq& seed)
-      : vocabulary_(vocabulary), dice_(seed) {}
+  // The vocabulary must have a kind of session, and must outlive this. A patch may be in code
+  // that only one slow sweep runs, so a search that `is_aimed` gives each the same chance.
+  Generator(const Vocabulary& vocabulary, std::seed_seq& seed, bool is_aimed = false)
+      : vocabulary_(vocabulary), dice_(seed), is_aimed_(is_aimed) {}
 
   Draft fresh();
   Draft mutant_of(Draft draft, const Draft& donor);
@@ -28,6 +29,7 @@ class Generator {
 
   const Vocabulary& vocabulary_;
   std::mt19937_64 dice_;
+  const bool is_aimed_;
 };
 
 }  // namespace auxrig::explore

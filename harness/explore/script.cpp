@@ -1,13 +1,10 @@
-#include "explore/writer.hpp"
+#include "explore/script.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
-#include <nlohmann/json.hpp>
+#include <utility>
 
-#include "explore/session_text.hpp"
-#include "runfolder/folder.hpp"
 #include "runfolder/pmus.hpp"
 
 namespace auxrig::explore {
@@ -31,16 +28,16 @@ std::string cpus_text(const std::string& cpus) {
   return cpus.find_first_not_of("0123456789") == std::string::npos ? cpus : in_quotes(cpus);
 }
 
-std::string table_text(const Keys& keys, std::string_view prefix = "") {
-  std::string text;
-  for (const auto& [key, value] : keys) text += fmt::format("{}{} = {}\n", prefix, key, value);
-  return text;
-}
-
-class Writer {
+class Scripter {
  public:
-  Writer(const Draft& draft, const Machine& machine) : draft_(draft), machine_(machine) {
+  Scripter(const Draft& draft, const Machine& machine) : draft_(draft), machine_(machine) {
     for (auto item = draft.items.begin(); item != draft.items.end(); ++item) {
+      if (item->has("lacking")) {
+        // Nothing can follow a refusal, or go beside it.
+        if (!sessions_.empty()) continue;
+        start(*item, false);
+        break;
+      }
       if (is_session(*item)) {
         const auto next = std::find_if(item + 1, draft.items.end(), is_session);
         start(*item, next != draft.items.end() && next->kind == item->kind && next->has("beside"));
@@ -53,30 +50,9 @@ class Writer {
     stop_all();
   }
 
-  [[nodiscard]] std::string text(const std::string& board, const std::string& about) const {
-    Keys top{{"about",
-              nlohmann::json(about).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace)},
-             {"tags", in_quotes(runfolder::kGeneratedTag)},
-             {"boards", in_quotes(board)}};
-    if (draft_.seed != 0) top.emplace_back("seed", std::to_string(draft_.seed));
-    if (draft_.stalls) top.emplace_back("stalls", "true");
-
-    Keys workload{{"name", in_quotes(only_samples() ? "sweep" : "walk")}};
-    if (!tasks_.empty())
-      workload.emplace_back("tasks", fmt::format("[{}]", fmt::join(tasks_, ", ")));
-    workload.emplace_back("steps", fmt::format("[\n  {},\n]", fmt::join(steps_, ",\n  ")));
-
-    std::string text =
-        fmt::format("{}\n[record]\n{}\n[workload]\n{}\n[expect]\n{}", table_text(top),
-                    table_text(sessions_.front().record()), table_text(workload),
-                    table_text(sessions_.front().expect(machine_)));
-    for (auto session = sessions_.begin() + 1; session != sessions_.end(); ++session) {
-      const Keys expect = session->expect(machine_);
-      text += fmt::format("\n[[session]]\nname = {}\n{}{}", in_quotes(session->name),
-                          table_text(session->record(), "record."),
-                          expect.empty() ? "expect = {}\n" : table_text(expect, "expect."));
-    }
-    return text;
+  Script script() && {
+    return {only_samples() ? "sweep" : "walk", std::move(sessions_), std::move(steps_),
+            std::move(tasks_)};
   }
 
  private:
@@ -342,7 +318,7 @@ class Writer {
 
   const Draft& draft_;
   const Machine& machine_;
-  std::deque<Session> sessions_;  // the first is the scenario's own
+  std::deque<Session> sessions_;
   std::vector<Running> running_;
   Words steps_;
   Words tasks_;
@@ -356,9 +332,8 @@ class Writer {
 
 }  // namespace
 
-std::string scenario_text(const Draft& draft, const Machine& machine, const std::string& board,
-                          const std::string& about) {
-  return Writer(draft, machine).text(board, about);
+Script script_of(const Draft& draft, const Machine& machine) {
+  return Scripter(draft, machine).script();
 }
 
 }  // namespace auxrig::explore

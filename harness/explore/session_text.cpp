@@ -35,6 +35,7 @@ std::string event_of(const Session& session) {
 
 std::string filter_of(const std::string& trait) {
   if (trait == "*") return in_quotes(trait);
+  if (trait == "serving") return R"({ start = "serve", stop = "_start" })";  // on for good
   if (trait == "window") return R"({ start = "barrier", stop = "auxrig_window_end" })";
   return fmt::format("{{ range = {} }}", in_quotes(trait));
 }
@@ -67,6 +68,14 @@ Session::Session(Item wanted) : item(std::move(wanted)) {
   };
   if (item.kind == "hisi_ptt") item.traits["mode"] = "system-wide";
   drop_if(!item.has("mode"), {"cpus"});
+  if (const std::string lack = item.get("lacking"); !lack.empty()) {
+    if (item.has("cpus")) item.traits["cpus"] = "without-" + lack;
+    std::erase_if(item.traits, [](const auto& trait) {
+      return trait.first != "lacking" && trait.first != "mode" && trait.first != "cpus";
+    });
+    item.traits["timestamps"] = lack == "timestamps" ? "true" : "false";
+    item.traits["context_ids"] = lack == "timestamps" ? "false" : "true";
+  }
   drop_if(!on_whole_cpus() || !item.has("sink"), {"sysfs"});
   drop_if(item.has("sysfs"),
           {"native", "snapshots", "cgroup", "autofdo", "option", "sysfs_rival", "levels"});
@@ -118,6 +127,7 @@ Keys Session::record() const {
 }
 
 Keys Session::expect(const runfolder::Machine& machine) const {
+  if (item.has("lacking")) return {{"refusal", "{ status = 234 }"}};  // -EINVAL
   Keys keys;
   if (is_coresight()) keys.emplace_back("golden", in_quotes("walk"));
   if (shut_out) {

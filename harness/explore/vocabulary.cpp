@@ -51,10 +51,21 @@ Kind session(const char* pmu, unsigned weight, std::vector<Trait> own) {
   return {pmu, kSession, weight, std::move(own)};
 }
 
+// What perf must refuse to ask of some trace unit.
+Words lacks_of(const Machine& machine) {
+  Words lacks;
+  for (const auto& [number, cpu] : machine.cpus) {
+    if (!cpu.source.empty() && !cpu.timestamps) lacks.emplace_back("timestamps");
+    if (!cpu.source.empty() && !cpu.context_ids) lacks.emplace_back("context-ids");
+  }
+  return lacks;
+}
+
 Kind coresight(const Machine& machine) {
   return session("cs_etm", 10,
                  {{"timestamps", 25, kBooleans},
                   {"context_ids", 20, kBooleans},
+                  {"lacking", 20, lacks_of(machine)},
                   {"cycacc", 15},
                   {"cc_threshold", 40, {"4", "5", "64", "256", "4095"}},
                   {"retstack", 15},
@@ -65,7 +76,7 @@ Kind coresight(const Machine& machine) {
                   {"sink", 30, sinks_of(machine)},
                   {"sysfs", 25, {"true", "true", "flat", "tmc-sg", "catu"}},
                   {"sysfs_rival", 8, {"first", "later"}},
-                  {"filter", 8, {"fork", "leaf", "ladder", "window", "*"}},
+                  {"filter", 15, {"fork", "leaf", "ladder", "window", "serving", "serving", "*"}},
                   {"view",
                    25,
                    {"every-branch", "instructions", "branch-stacks", "timeless", "dump", "inject",

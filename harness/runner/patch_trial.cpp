@@ -73,9 +73,13 @@ bool PatchTrial::may_reach(const Job& job) const {
   if (std::optional<Lines> lines = index_.lines(job)) {
     return !change_.reached_by(std::move(*lines)).empty();
   }
+  return loads_change(*job.board);
+}
+
+bool PatchTrial::loads_change(const board::Spec& board) const {
   const target::Kernel& kernel = build_.kernel;
   return std::ranges::any_of(
-      kernel.modules.load_order(target::drivers(*job.board, kernel)),
+      kernel.modules.load_order(target::drivers(board, kernel)),
       [&](const target::Module& module) { return change_.modules().contains(module.name); });
 }
 
@@ -174,15 +178,20 @@ void PatchTrial::take_perfs_coverage(const Job& job, const runfolder::Folder& fo
   coverage::write_lines(folder.executed_lines(), ran_[job.planned.name]);
 }
 
-std::vector<const coverage::Function*> PatchTrial::changed_functions() const {
-  std::vector<const coverage::Function*> functions(change_.functions().begin(),
-                                                   change_.functions().end());
+Lines PatchTrial::changed_lines() const {
   Lines changed;
   for (const target::ChangedFile& file : build_.kernel.change) {
     for (const target::ChangedFile::Line& line : file.lines) {
       if (line.sign != ' ') changed[file.path].insert(line.number);
     }
   }
+  return changed;
+}
+
+std::vector<const coverage::Function*> PatchTrial::changed_functions() const {
+  std::vector<const coverage::Function*> functions(change_.functions().begin(),
+                                                   change_.functions().end());
+  const Lines changed = changed_lines();
   for (const coverage::Function& function : perf_code_.functions()) {
     if (function.has_any(changed)) functions.push_back(&function);
   }

@@ -45,6 +45,8 @@ class PatchTrial {
 
   [[nodiscard]] Site& base() const { return *base_; }
   [[nodiscard]] const Change& change() const { return change_; }
+  [[nodiscard]] bool loads_change(const board::Spec& board) const;
+  [[nodiscard]] coverage::Lines changed_lines() const;
   [[nodiscard]] std::vector<const coverage::Function*> changed_functions() const;
   [[nodiscard]] const coverage::Gcov& perf_code() const { return perf_code_; }
   [[nodiscard]] report::PatchVerdict verdict() const;

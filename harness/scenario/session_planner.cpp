@@ -138,15 +138,21 @@ class SessionPlanner {
     if (!recording_.expected.user_only && !machine_.may_trace_kernel) {
       throw Unfit("tracing the kernel needs root or CAP_PERFMON");
     }
+    const auto has = [&](const char* option) {
+      return std::ranges::count(plan.record_options, option) > 0;
+    };
     const char* deed = plan.cgroup                       ? "a cgroup"
                        : recording_.sysfs                ? "sysfs mode"
                        : recording_.expected.kernel_code ? "--kcore"
+                       : has("--namespaces")             ? "--namespaces"
                                                          : nullptr;
     if (deed != nullptr && !machine_.privileged) throw Unfit(fmt::format("{} needs root", deed));
     if (plan.cgroup && !machine_.may_disrupt) throw Unfit("a cgroup needs --allow-disruptive");
     // perf and the kernel both keep physical addresses and time from other users.
     const Event& event = recording_.events.front();
-    if ((event.is_on("pa_enable") || event.is_on("pct_enable")) && !machine_.may_trace_kernel) {
+    const bool physical =
+        event.is_on("pa_enable") || event.is_on("pct_enable") || has("--phys-data");
+    if (physical && !machine_.may_trace_kernel) {
       throw Unfit("physical addresses and time need root or CAP_PERFMON");
     }
   }

@@ -74,6 +74,16 @@ TEST(Fitting, WholeCpusNeedTheRightAndNotRoot) {
   EXPECT_THAT(wide.plan(machine).skip, HasSubstr("root or CAP_PERFMON"));
 }
 
+TEST(Fitting, OptionsThatTheKernelKeepsFromAUserSkip) {
+  Machine machine = mixed();
+  machine.privileged = machine.may_trace_kernel = false;
+  for (const std::string option : {"--namespaces", "--phys-data"}) {
+    const Sample sample{.record = "mode = 'per-cpu'\noptions = ['" + option + "']"};
+    EXPECT_THAT(sample.plan(machine).skip, HasSubstr("root"));
+    EXPECT_EQ(sample.plan(mixed()).skip, "");
+  }
+}
+
 TEST(Fitting, NoSessionUsesWhatIsExcluded) {
   Machine machine = mixed();
   machine.cpus.at(Cpu{3}).excluded = "trbe3";
