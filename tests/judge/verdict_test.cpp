@@ -170,6 +170,23 @@ TEST_F(KnownFailureTest, ItsAbsenceIsRedOnlyOnTheStockKernelThatItNames) {
   EXPECT_EQ(status({}), Status::kPass);
 }
 
+TEST_F(KnownFailureTest, ItsConsequencesSufficeOnlyWhereItSaysSoAndARealBoardIsBlind) {
+  const Findings lost{missing_on("0")};
+  planned_.machine.emulated = false;
+  checks_ = {{"kernel-warning", CheckOutcome::Kind::kNotRun}};
+  EXPECT_EQ(status(lost), Status::kFail);
+  bug_.consequences_suffice = true;
+  EXPECT_EQ(status(lost), Status::kXfail);
+  EXPECT_EQ(status({missing_on("0", 3)}), Status::kFail);
+  bug_.fails[0].intermittent = true;
+  EXPECT_EQ(status(lost), Status::kError);
+  planned_.machine.emulated = true;
+  EXPECT_EQ(status(lost), Status::kFail);
+  planned_.machine.emulated = false;
+  checks_ = {};
+  EXPECT_EQ(status(lost), Status::kFail);
+}
+
 TEST_F(KnownFailureTest, HasNotGoneIfNoCheckLookedForIt) {
   checks_ = {{"kernel-warning", CheckOutcome::Kind::kNotRun},
              {"trace-discarded", CheckOutcome::Kind::kNotRun}};

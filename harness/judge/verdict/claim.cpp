@@ -175,4 +175,25 @@ std::set<const Finding*> Claim::own_findings(const Findings& findings) const {
   return own;
 }
 
+std::set<const Finding*> Claim::likely_findings(const Result& result) const {
+  const auto is_unseen = [&](const CheckOutcome& check) {
+    return check.kind == CheckOutcome::Kind::kNotRun &&
+           std::ranges::any_of(bug_.signature, [&](const Symptom& symptom) {
+             return std::ranges::count(symptom.checks, check.name) > 0;
+           });
+  };
+  if (!bug_.consequences_suffice || planned_.machine.emulated ||
+      std::ranges::none_of(result.checks, is_unseen)) {
+    return {};
+  }
+  std::set<const Finding*> likely;
+  for (const Finding& finding : result.findings) {
+    const bool is_unread_warning = finding.check == "kernel-taint" && finding.fault == Fault::kNone;
+    const auto follows = [&](const Symptom& symptom) { return shows(finding, symptom); };
+    if (is_unread_warning || std::ranges::any_of(bug_.consequences, follows))
+      likely.insert(&finding);
+  }
+  return likely;
+}
+
 }  // namespace auxrig::judge

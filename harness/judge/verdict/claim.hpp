@@ -26,6 +26,9 @@ class Claim {
   // The findings that are the bug's own. None, unless its whole signature shows.
   [[nodiscard]] std::set<const Finding*> own_findings(const Findings& findings) const;
 
+  // Those that may be, where no check could look for the signature.
+  [[nodiscard]] std::set<const Finding*> likely_findings(const Result& result) const;
+
  private:
   [[nodiscard]] const std::string& stock() const;    // empty for the user's own build
   [[nodiscard]] const std::string& version() const;  // of the side that has the bug

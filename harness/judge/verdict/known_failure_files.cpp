@@ -85,6 +85,9 @@ KnownFailure read_bug(const fs::path& file, const config::Table& top) {
   }
   if (const auto count = top.find("raw_cpus")) known.raw_cpus = count->integer(1, kMaxCpus);
   if (const auto globs = top.find("may_fail")) known.may_fail = globs->texts();
+  if (const auto flag = top.find("consequences_suffice")) {
+    known.consequences_suffice = flag->boolean();
+  }
   return known;
 }
 
@@ -101,9 +104,10 @@ KnownFailure read_board_failure(const fs::path& file, const config::Value& value
 }
 
 void load(const fs::path& file, std::vector<KnownFailure>& known) {
-  const auto top = config::Table::load(
-      file, {"about", "link", "in", "cause", "versions", "when", "raw_cpus", "signature",
-             "consequences", "fails", "may_fail", "intermittent", "recorder", "failure"});
+  const auto top =
+      config::Table::load(file, {"about", "link", "in", "cause", "versions", "when", "raw_cpus",
+                                 "signature", "consequences", "consequences_suffice", "fails",
+                                 "may_fail", "intermittent", "recorder", "failure"});
   if (!top.find("failure")) return known.push_back(read_bug(file, top));
   for (const config::Value& value : config::Table::load(file, {"failure"}).items("failure")) {
     known.push_back(read_board_failure(file, value));

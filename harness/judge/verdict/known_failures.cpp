@@ -50,12 +50,24 @@ void excuse_failure(const std::vector<KnownFailure>& known, const std::vector<Cl
   std::set<const Finding*> explained;
   std::vector<std::string> reasons;
   std::vector<std::size_t> alike;
+  std::string unproven_race;
   for (std::size_t index = 0; index < known.size(); ++index) {
     const Claim& claim = claims[index];
     if (!claim.possible()) continue;
     const bool excuses = claim.software_has_it() && claim.covers_result();
     if (excuses) note_misspelt_checks(known[index], result);
     std::set<const Finding*> own = claim.own_findings(result.findings);
+    if (excuses && own.empty()) {
+      own = claim.likely_findings(result);
+      if (!own.empty()) {
+        result.notes.push_back(fmt::format(
+            "this board cannot show the signature of {}, so its consequences stand for it",
+            known[index].name));
+        if (std::ranges::all_of(known[index].fails, &KnownFailure::Listing::intermittent)) {
+          unproven_race = known[index].name;
+        }
+      }
+    }
     if (excuses && !own.empty()) {
       explained.merge(own);
       name_bug(known[index], result);
@@ -65,6 +77,15 @@ void excuse_failure(const std::vector<KnownFailure>& known, const std::vector<Cl
     }
   }
 
+  // What a race does now and then, a new bug may do every time.
+  if (explained.size() == result.findings.size() && !unproven_race.empty()) {
+    result.status = Status::kError;
+    result.red = false;
+    result.blame.reset();
+    result.message = fmt::format("{}; only --repeat can tell that from the known race {}",
+                                 result.message, unproven_race);
+    return;
+  }
   if (explained.size() == result.findings.size()) {
     result.status = Status::kXfail;
     result.red = false;

@@ -43,6 +43,7 @@ struct KnownFailure {
   std::vector<Symptom> consequences;  // these may show too
   std::vector<Listing> fails;
   std::vector<std::string> may_fail;  // further globs, for other boards
+  bool consequences_suffice = false;  // on a real board that cannot show the signature
 };
 
 // Reads a file, or every *.toml in a folder. Throws BadInput.
