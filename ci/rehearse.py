@@ -5,49 +5,17 @@ healthy, so any failure is a false verdict or a new bug. Exits as ci/cross-board
 """
 
 import argparse
-import json
-import shlex
 import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from provision.errors import CannotRun
-
-from .cross_boards import AUXRIG, SOURCE, Result, tabulate
-from .stranger import Stranger
-
-BOARDS = {file.stem: file for file in sorted(SOURCE.glob("fixtures/boards/lab/*.toml"))}
-WAYS = ("ssh-root", "ssh-guest", "local-root", "local-guest")
-
-# Debian's own level, 3, would leave a user nothing to run.
-RC = """\
-echo 1 >/proc/sys/kernel/perf_event_paranoid
-(while :; do cat /proc/stat; sleep 0.2; done) >/dev/null 2>&1 &
-"""
-
-
-def run_suite(board: Stranger, way: str, options: Sequence[str]) -> list[Result]:
-    route, user = way.split("-")
-    argv = ["run", "--format=json", f"--board-name={board.folder.name}", *options]
-    if user == "root":
-        argv.append("--allow-disruptive")
-    command = [str(AUXRIG), *argv, f"--ssh={user}@stranger", f"--out={board.folder / way}"]
-    if route == "local":
-        line = ["/opt/auxrig-arm64/auxrig", *argv, "--local", f"--out=/tmp/{way}"]
-        command = [str(board.ssh), f"{user}@stranger", shlex.join(line)]
-    with open(board.folder / f"{way}.log", "w+") as log:
-        done = subprocess.run(command, env=board.env, stdin=subprocess.DEVNULL, stderr=log,
-                              stdout=subprocess.PIPE, text=True, check=False)
-        if not done.stdout:
-            log.seek(0)
-            raise CannotRun(f"{board.folder.name}, {way}: {log.read().strip()}")
-    results: list[Result] = json.loads(done.stdout)["results"]
-    return results
+from .cross_boards import AUXRIG, Result, tabulate
+from .lab import BOARDS, WAYS, lab_board, run_suite
 
 
 def bundle(folder: Path) -> Path:
@@ -63,6 +31,8 @@ def main() -> int:
     parser.add_argument("only", nargs="*", metavar="GLOB", help="these scenarios, and not all")
     parser.add_argument("--board", action="append", choices=BOARDS, help="default: each")
     parser.add_argument("--way", action="append", choices=WAYS, help="default: each")
+    parser.add_argument("--parts", type=int, default=1, metavar="N",
+                        help="give each way one part in N of the suite, and the next board another")
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the run folders here")
     arguments = parser.parse_args()
     ways = arguments.way or WAYS
@@ -72,12 +42,12 @@ def main() -> int:
 
         def runs() -> Generator[tuple[str, Callable[[], list[Result]]], None, None]:
             for name in arguments.board or BOARDS:
-                folder = (arguments.out or Path(scratch)).absolute() / name
-                folder.mkdir(parents=True)
-                with Stranger(AUXRIG.parent, folder, str(BOARDS[name]), files, RC) as board:
-                    for way in ways:
-                        yield (f"`{name}`, {way}",
-                               partial(run_suite, board, way, arguments.only or ["--all"]))
+                board = lab_board(name, (arguments.out or Path(scratch)).absolute(), files)
+                for way in ways:
+                    part = 1 + (list(BOARDS).index(name) + WAYS.index(way)) % arguments.parts
+                    options = [*(arguments.only or ["--all"]), f"--shard={part}/{arguments.parts}"]
+                    with board:
+                        yield f"`{name}`, {way}", partial(run_suite, board, way, options)
 
         with closing(runs()) as each:  # so that Ctrl-C powers the board off
             return tabulate(each, "ci/rehearse")

@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from provision import programs
@@ -54,15 +54,17 @@ class Stranger:
     """`files` maps places on the board to folders here. `rc` is shell for the board's start."""
 
     def __init__(self, build: Path, folder: Path, board: str = "etr-4",
-                 files: Mapping[str, Path] | None = None, rc: str = "") -> None:
+                 files: Mapping[str, Path] | None = None, rc: str = "",
+                 patches: Sequence[Path] = ()) -> None:
         self.folder = folder
         self.root = folder / "root"
-        self.argv = [str(build / "tests/ssh_board"), board, str(self.root), str(folder / "socket")]
+        self.argv = [str(build / "tests/ssh_board"), board, str(self.root), str(folder / "socket"),
+                     *map(str, patches)]
         for name, package in (("sshd", "openssh-server"), ("busybox", "busybox-static")):
             program = programs.fetch(name, package, "bookworm", "arm64")
             shutil.copytree(program.root, self.root, dirs_exist_ok=True)
         for theirs, ours in (files or {}).items():
-            shutil.copytree(ours, self.root / theirs)
+            shutil.copytree(ours, self.root / theirs, dirs_exist_ok=True)
 
         etc = self.root / "etc"
         etc.mkdir()
@@ -111,6 +113,12 @@ class Stranger:
                               capture_output=True, text=True, timeout=1800)
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout
+
+    def fetch(self, theirs: str, names: Sequence[str], ours: Path) -> None:
+        packed = subprocess.run([self.ssh, "stranger", shlex.join(["tar", "cC", theirs, *names])],
+                                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
+        ours.mkdir()
+        subprocess.run(["tar", "xC", ours], input=packed.stdout, check=True)
 
     def leftovers(self) -> list[str]:
         """auxrig's files and processes on the board, and its CPUs that are offline."""

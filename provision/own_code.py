@@ -28,6 +28,7 @@ class Wish:
     base: bool = False  # as for the change, but without it
     base_revision: str | None = None  # of a tree
     page_kib: int | None = None
+    board_perf: bool = False  # build perf for the board alone, which must then decode too
 
 
 @dataclass
@@ -72,7 +73,7 @@ def from_patches(stock: Stock, files: Sequence[Path], wish: Wish) -> Built:
         lambda path: changes[path] if path in changes else workspace.original(path))
     _build_kernel(stock, workspace, paths, changes, wish, built)
     if wish.perf:
-        _build_perf(stock, workspace, paths, changes, built)
+        _build_perf(stock, workspace, paths, changes, wish, built)
     elif any(map(perf.owns, paths)):
         cache.progress("the changes to perf are not tested, since --perf names another")
     return built
@@ -109,7 +110,7 @@ def _build_kernel(
 
 def _build_perf(
     stock: Stock, workspace: sources.Workspace, paths: Sequence[str], changes: patches.Files,
-    built: Built,
+    wish: Wish, built: Built,
 ) -> None:
     def digests(own: Sequence[str]) -> dict[str, str]:
         return cache.digests({path: changes[path] for path in own if path in changes})
@@ -117,7 +118,7 @@ def _build_perf(
     all_own = [path for path in paths if perf.owns(path)]
     built.perf_source = cache.digest([stock.version, digests(all_own)])
     built.perf_version = stock.version
-    architectures = perf.architectures()
+    architectures = ["arm64"] if wish.board_perf else perf.architectures()
     if len(architectures) > 1 and all(map(perf.only_decodes, all_own)):
         architectures.remove("arm64")  # Debian's goes on recording
     for architecture in architectures:
