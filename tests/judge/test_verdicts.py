@@ -4,6 +4,7 @@ import json
 import os
 import re
 import tomllib
+from fnmatch import fnmatch
 
 import pytest
 
@@ -191,12 +192,25 @@ def test_a_users_scenario_that_meets_a_known_bug_points_to_it(auxrig, tmp_path):
     assert "timestamps" not in done.stdout
 
 
+def listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+def test_a_known_failure_covers_its_scenario_on_a_real_board(source):
+    sweeps = {file.stem for file in source.glob("fixtures/scenarios/*/*.toml")
+              if "sweep =" in file.read_text()}
+    for file in (source / "fixtures/expectations").glob("*.toml"):
+        known = tomllib.loads(file.read_text())
+        names = [name for listing in known["fails"] for name in listed(listing["results"])]
+        globs = names + listed(known.get("may_fail", []))
+        for name in names:
+            if "*" not in name and name.split(".")[1] not in sweeps:
+                real = name.rpartition(".")[0] + ".stranger"
+                assert any(fnmatch(real, glob) for glob in globs), f"{file.name}: {real}"
+
+
 def test_every_shipped_known_failure_is_narrow(auxrig, source):
     checks = {check["name"] for check in json.loads(auxrig("explain", "--json").stdout)["checks"]}
-
-    def listed(value):
-        return value if isinstance(value, list) else [value]
-
     for file in (source / "fixtures/expectations").glob("*.toml"):
         known = tomllib.loads(file.read_text())
         assert {"versions", "when"} <= known.keys(), file.name
