@@ -6,6 +6,7 @@ every mutant is caught so.
 
 import argparse
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -15,14 +16,23 @@ from pathlib import Path
 from provision import kernels, own_code, stock
 from provision.errors import CannotRun, ProvisionError
 
-from .cross_boards import Result
+from .cross_boards import AUXRIG, Result
 from .lab import BOARDS, lab_board, run_suite
 from .mutants import MUTANTS, heading, patch_named, row, trailer
 
 WAY = "ssh-root"
 
 
-def with_mutant(patch: Path, name: str, out: Path) -> list[Result]:
+def save_profile(name: str, out: Path) -> Path:
+    """Without one, a bug that keeps devices from probing would only make scenarios skip."""
+    profile = out / f"{name}.json"
+    with lab_board(name, out) as board:
+        subprocess.run([AUXRIG, "doctor", "--ssh=stranger", "--no-trace", "--save-profile", profile],
+                       env=board.env, stdout=subprocess.DEVNULL, check=True)
+    return profile
+
+
+def with_mutant(patch: Path, name: str, profile: Path, out: Path) -> Result:
     """A lab's perf decodes on the board, so one is built for it whatever the patch changes."""
     files, patches = {}, [patch]
     if trailer(patch, "Blame") != "kernel":
@@ -33,12 +43,13 @@ def with_mutant(patch: Path, name: str, out: Path) -> list[Result]:
         files, patches = {"usr/bin": out / "bin"}, []
     result = (trailer(patch, "Caught-by") or "").rpartition(".")[0]
     with lab_board(name, out, files, patches) as board:
-        return run_suite(board, WAY, [f"{result}.{name}"])
+        return run_suite(board, WAY, [f"{result}.{name}", f"--profile={profile}"])[0]
 
 
 def score(patches: Sequence[Path], name: str, out: Path) -> int:
     """How many of them the board catches."""
-    results = {patch.stem: with_mutant(patch, name, out / patch.stem)[0] for patch in patches}
+    profile = save_profile(name, out / "healthy")
+    results = {patch.stem: with_mutant(patch, name, profile, out / patch.stem) for patch in patches}
     failed = {each["name"] for each in results.values() if each["status"] == "fail"}
     well = set()
     if failed:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 
 #include "agent/cgroup.hpp"
@@ -22,6 +23,13 @@ bool hides_kernel_addresses() {
   std::ifstream symbols("/proc/kallsyms");
   symbols >> std::hex >> address;
   return address == 0;
+}
+
+// The workload `vectors` leaves out what the CPU lacks, which may be all of it.
+bool has_later_extension() {
+  const std::string cpus = read_file("/proc/cpuinfo");
+  return std::ranges::any_of(std::array{" sve", " sme", " mte", " mops"},
+                             [&](const char* feature) { return cpus.find(feature) != cpus.npos; });
 }
 
 // perf copies all from the lowest module to the highest, and takes the code of BPF programs and of
@@ -53,6 +61,9 @@ std::optional<std::string> lacking_for(const runfolder::Plan& plan) {
   if (std::ranges::count(plan.steps, runfolder::Verb::kGuest, &runfolder::Step::verb) > 0 &&
       !can_run_guest()) {
     return "there is no /dev/kvm that this user may open, in which to run a guest";
+  }
+  if (plan.workload == "vectors" && !has_later_extension()) {
+    return "the CPUs have none of SVE, SME, memory tagging, and memory copy and set";
   }
   const std::vector<std::string>& options = plan.record_options;
   const auto is_trigger = [](const std::string& option) { return option.starts_with("syscalls:"); };

@@ -97,6 +97,10 @@ class RealSite : public Site {
         throw CannotRun(called_ + " has no perf that runs: give --perf, or --recorder native");
       }
     }
+    // The ledger's kprobes leave a page of code behind, with which --kcore may never work again.
+    std::ranges::stable_partition(jobs, [](const Job& job) {
+      return std::ranges::count(job.planned.plan.record_options, "--kcore") > 0;
+    });
     return jobs;
   }
 

@@ -244,7 +244,7 @@ Windows sift_forced_loss(const DecodedRun& run, Windows windows, std::vector<Exp
   const decode::Layout layout(run.capture);
   check_flags(run, loss, sheet);
   // Silicon may have a sink whose driver writes none.
-  if (sheet.has(kVirtualBoard)) check_barriers(run, layout, sheet);
+  check_barriers(run, layout, sheet);
   if (loss.stops) check_stops(run, layout, sheet);
   if (run.planned.plan.snapshots) check_snapshot_size(run, layout, sheet);
   return whole;
