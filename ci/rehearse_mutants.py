@@ -27,8 +27,9 @@ def save_profile(name: str, out: Path) -> Path:
     """Without one, a bug that keeps devices from probing would only make scenarios skip."""
     profile = out / f"{name}.json"
     with lab_board(name, out) as board:
-        subprocess.run([AUXRIG, "doctor", "--ssh=stranger", "--no-trace", "--save-profile", profile],
-                       env=board.env, stdout=subprocess.DEVNULL, check=True)
+        options = ["--ssh=stranger", "--no-trace", f"--save-profile={profile}"]
+        subprocess.run([AUXRIG, "doctor", *options], env=board.env, stdout=subprocess.DEVNULL,
+                       check=True)
     return profile
 
 

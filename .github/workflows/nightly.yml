@@ -16,6 +16,11 @@ jobs:
     container:
       image: debian:12
       options: --init
+    # Together they take longer than one job may.
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [test, suite, slow-tests, boards, lab, upstream, mutants, generated, search, benchmarks]
     timeout-minutes: 360
     env:
       XDG_CACHE_HOME: /var/cache/nightly
@@ -36,25 +41,25 @@ jobs:
           path: /var/cache/nightly
           key: nightly-${{ steps.month.outputs.month }}
 
-      - run: ci/nightly
+      - run: ci/nightly ${{ matrix.part }}
         timeout-minutes: 340
 
       - uses: actions/cache/save@v4
-        if: always() && steps.cache.outputs.cache-hit != 'true'
+        if: always() && matrix.part == 'suite' && steps.cache.outputs.cache-hit != 'true'
         with:
           path: /var/cache/nightly
           key: nightly-${{ steps.month.outputs.month }}
 
       # `report` exits with the verdict, which the step above has given already.
       - name: Write the reports
-        if: always()
+        if: always() && matrix.part == 'suite'
         run: |
           for file in report.html junit.xml; do
             build/auxrig report auxrig-runs/2* --out "$file" || test -s "$file"
           done
 
       - uses: actions/upload-artifact@v4
-        if: always()
+        if: always() && matrix.part == 'suite'
         with:
           name: reports
           path: |
@@ -64,6 +69,6 @@ jobs:
       - uses: actions/upload-artifact@v4
         if: failure()
         with:
-          name: run-folders
+          name: run-folders-${{ matrix.part }}
           path: auxrig-runs/2*
           retention-days: 14

@@ -251,6 +251,22 @@ void pass_over_trbes(Machine& machine, const std::string& named) {
   }
 }
 
+// A user has one perf_event_mlock_kb, which the first recorder uses up. So another at the same time
+// must find room for its rings of records under ulimit -l too.
+Machine as_shared(const Scenario& scenario, Machine machine) {
+  constexpr std::uint64_t kRecordRingKib = 512;
+  int running = 0;
+  const bool overlap = std::ranges::any_of(scenario.steps, [&](const Step& step) {
+    running += (step.action.verb == Verb::kStart) - (step.action.verb == Verb::kStop);
+    return running > 1;
+  });
+  if (overlap && machine.lockable_kib != 0) {
+    const std::uint64_t records = machine.cpus.size() * (kRecordRingKib + machine.page_kib);
+    machine.lockable_kib -= std::min(records, machine.lockable_kib - 1);
+  }
+  return machine;
+}
+
 }  // namespace
 
 runfolder::Case plan_case(const Scenario& scenario, const Variant& variant, const Machine& machine,
@@ -262,13 +278,14 @@ runfolder::Case plan_case(const Scenario& scenario, const Variant& variant, cons
   std::vector<PlannedSession> sessions;
   try {
     if (scenario.stalls && !machine.emulated) throw Unfit("only a virtual board can stall a CPU");
-    const Placement placement(scenario, machine);
+    const Machine shared = as_shared(scenario, machine);
+    const Placement placement(scenario, shared);
     const SharedSteps steps = StepPlanner(scenario, variant, placement).plan();
     for (const std::string& name : scenario.session_names()) {
       sessions.push_back(plan_session(scenario, name, variant_of(scenario, name, variant), steps,
                                       placement, choices));
     }
-    check_sessions(scenario, sessions, machine);
+    check_sessions(scenario, sessions, shared);
     pass_over_trbes(planned.machine, placement.named_sink(scenario.record, variant));
     for (const auto& [name, session] : scenario.sessions) {
       Machine own = machine;

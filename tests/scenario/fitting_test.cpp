@@ -65,6 +65,21 @@ TEST(Fitting, RingsFitTheMemoryThatTheUserMayLock) {
   EXPECT_THAT(sample.plan(machine).skip, HasSubstr("take 2048 KiB of locked memory"));
 }
 
+TEST(Fitting, ASecondRecorderMustLockItsRecordsToo) {
+  Machine machine = machine_with({{12, {"trbe"}}});
+  machine.pmus = {{"arm_spe", "arm_spe_0", parse_cpu_list("0-11")}};
+  machine.lockable_kib = 8192;
+  Sample sample{.record = "mode = 'per-cpu'",
+                .workload = "steps = ['start', {start = 'x'}, {walk = 0}, {stop = 'x'}, 'stop']",
+                .sessions =
+                    "[[session]]\nname = 'x'\nexpect = {}\n"
+                    "record = {event = 'arm_spe/period=256/u', mode = 'per-cpu'}"};
+  EXPECT_EQ(sample.plan(machine).sessions.at("x").plan.aux_kib, 128);
+  sample.workload =
+      "steps = ['start', {walk = 0}, 'stop', {start = 'x'}, {walk = 0}, {stop = 'x'}]";
+  EXPECT_EQ(sample.plan(machine).sessions.at("x").plan.aux_kib, 512);
+}
+
 TEST(Fitting, WholeCpusNeedTheRightAndNotRoot) {
   Machine machine = mixed();
   machine.privileged = false;
