@@ -38,7 +38,8 @@ def run_suite(board: Stranger, way: str, options: Sequence[str]) -> list[Result]
             *options]
     if user == "root":
         argv.append("--allow-disruptive")
-    command = [str(AUXRIG), *argv, f"--ssh={user}@stranger", f"--out={out}"]
+    command = [str(AUXRIG), *argv, f"--ssh={user}@stranger", f"--out={out}",
+               f"--console={board.console}"]
     if route == "local":
         line = ["/opt/auxrig-arm64/auxrig", *argv, "--local", f"--out=/tmp/{out.name}"]
         command = [str(board.ssh), f"{user}@stranger", shlex.join(line)]

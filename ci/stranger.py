@@ -81,6 +81,10 @@ class Stranger:
         words = shlex.join([shutil.which("ssh") or "ssh", "-F", str(folder / "config")])
         self.ssh.write_text(f'#!/bin/sh\nexec {words} "$@"\n')
         self.ssh.chmod(0o755)
+        self.console = folder / "bin/console"
+        log = shlex.quote(str(folder / "console.log"))
+        self.console.write_text(f"#!/bin/sh\nexec tail -s0.05 -n0 -F {log}\n")
+        self.console.chmod(0o755)
         self.env = {**os.environ, "PATH": f"{self.ssh.parent}:{os.environ['PATH']}"}
 
     def __enter__(self) -> "Stranger":

@@ -159,6 +159,10 @@ std::vector<Device> find_devices(const Options& options, const CpuSet& online) {
         const auto value = to_number(device.kind == "trbe" ? "0x" + text : text);
         if (value && text != "-1") device.values[file] = *value;
       }
+      const std::string modes = text_of(folder / "buf_modes_available");
+      for (const std::string_view mode : split(modes, ' ')) {
+        device.values["buf_modes_available/" + std::string(mode)] = 1;
+      }
     }
     devices.push_back(std::move(device));
   }

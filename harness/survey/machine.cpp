@@ -40,6 +40,14 @@ std::uint64_t own_bytes(const Device& sink) {
   return kWordBytes * sink.value("mgmt/rsz").value_or(sink.value("mgmt/rdp").value_or(0));
 }
 
+std::set<std::string> buffer_modes(const Device& sink) {
+  std::set<std::string> modes;
+  for (const std::string mode : {"flat", "tmc-sg", "catu"}) {
+    if (sink.value("buf_modes_available/" + mode)) modes.insert(mode);
+  }
+  return modes;
+}
+
 runfolder::TraceCpu trace_cpu(const Survey& survey, Cpu cpu) {
   const Device* const source = survey.source_of(cpu);
   if (source == nullptr) return {.unit = "none", .sink_kind = "none"};
@@ -103,7 +111,8 @@ runfolder::Machine machine_of(const Survey& survey, const std::string& name) {
     // Other devices may be numbered afresh when their driver is loaded again.
     const std::string leaf = device.cpu ? device.name + '/' : "";
     machine.devices.push_back({device.name, device.driver, '/' + device.parent + '/' + leaf});
-    if (stores_trace(device)) machine.sinks[device.name] = {sink_kind(device), own_bytes(device)};
+    if (!stores_trace(device)) continue;
+    machine.sinks[device.name] = {sink_kind(device), own_bytes(device), buffer_modes(device)};
   }
   for (const Pmu& pmu : survey.pmus) {
     // The driver shows each of these terms only from that version of SPE on.

@@ -35,7 +35,7 @@ def kinds_of(result):
 def red_results(auxrig, tmp_path_factory):
     def run(patches, selection):
         done = auxrig("run", *selection, "--no-comparison", "--allow-untested", "--format=json",
-                      "--out", tmp_path_factory.mktemp("out"), "--patch", *patches)
+                      "--out", tmp_path_factory.mktemp("out"), "--patch", *patches, timeout=7200)
         assert done.stdout, done.stderr
         return {each["name"] for each in json.loads(done.stdout)["results"]
                 if each["status"] in ("fail", "error")}

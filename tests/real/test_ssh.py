@@ -162,7 +162,7 @@ def test_a_board_that_dies_is_restarted_and_its_last_words_are_kept(runs, board)
     run = runs.start(
         runs.scenario("fatal", crash), runs.scenario("after", WALK), "--allow-disruptive",
         "--power-cycle", program("power", f"touch {asked}; until [ -e {done} ]; do sleep 1; done"),
-        "--console", program("console", f"exec tail -s0.05 -n0 -F {board.folder}/console.log"))
+        "--console", board.console)
     while not asked.exists():
         assert run.poll() is None, run.communicate()[0]
         time.sleep(0.2)

@@ -54,10 +54,20 @@ bool ends_at_overflow(const DecodedRun& run, const Mismatch& mismatch) {
          strays_before_overflow(path, shown, run.traits);
 }
 
-// perf marks no gaps, so what it makes of a torn window looks like one more walk. But only one.
-void drop_torn(std::vector<Mismatch>& mismatches, std::span<const inspect::Window> torn) {
+// perf marks no gaps, so what it makes of a torn window looks like one more walk. But only one,
+// and one for each gap that ends in the next walk's marker, which to perf is a branch there.
+void drop_torn(const DecodedRun& run, std::vector<Mismatch>& mismatches,
+               std::span<const inspect::Window> torn) {
+  const decode::Symbol& marker = *run.workload.symbol_named(inspect::kWindowBegin);
   std::multiset<decode::Tid> owners;
-  for (const inspect::Window& window : torn) owners.insert(window.first.tid);
+  for (const inspect::Window& window : torn) {
+    owners.insert(window.first.tid);
+    for (const inspect::WindowGap& gap : window.gaps) {
+      if (gap.position >= window.steps.size()) continue;
+      const std::uint64_t resumed = window.steps[gap.position].branch.from.image_address;
+      if (resumed >= marker.start && resumed < marker.end) owners.insert(window.first.tid);
+    }
+  }
   std::erase_if(mismatches, [&](const Mismatch& one) {
     return one.kind == Mismatch::Kind::kUnexpected &&
            !owners.extract(one.window->first.tid).empty();
@@ -133,7 +143,7 @@ void check_branch_samples(const DecodedRun& run, const std::vector<ExpectedWalk>
 
   const std::vector<inspect::Window> windows = std::move(seen).windows();
   std::vector<Mismatch> mismatches = compare_walks(walks, windows).mismatches;
-  drop_torn(mismatches, torn);
+  drop_torn(run, mismatches, torn);
   // perf tells the tasks of one CPU apart only by their context IDs.
   if (!when::per_thread(run.planned) && !when::context_ids(run.planned)) {
     std::erase_if(mismatches,
