@@ -99,7 +99,7 @@ class RealSite : public Site {
     }
     // The ledger's kprobes leave a page of code behind, with which --kcore may never work again.
     std::ranges::stable_partition(jobs, [](const Job& job) {
-      return std::ranges::count(job.planned.plan.record_options, "--kcore") > 0;
+      return std::ranges::count(job.scenario->record.options, "--kcore") > 0;
     });
     return jobs;
   }
