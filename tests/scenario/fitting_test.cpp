@@ -46,10 +46,13 @@ TEST(Fitting, ASmallRingKeepsItsPages) {
 }
 
 TEST(Fitting, WalksThatOverrunARingGrowWithIt) {
-  Machine machine = machine_with({{2, {"trbe"}}});
-  const Sample sample{.record = "mode = 'per-cpu'\naux_kib = 64",
+  Machine machine = mixed();
+  machine.pmus = {{"arm_spe", "arm_spe_0", parse_cpu_list("0-3")}};
+  const Sample sample{.event = "arm_spe/period=4096/u",
+                      .record = "mode = 'per-cpu'\naux_kib = 64",
                       .workload = "steps = ['start', {walk = 0}, {walk = 0, walks = 12}, 'stop']",
-                      .expect = "golden = 'walk'\nloss = {least_walks = 2, flags = 'truncated'}"};
+                      .expect = "loss = {least_walks = 2, flags = 'truncated'}",
+                      .program = "sweep"};
   EXPECT_EQ(sample.plan(machine).plan.walks().size(), 1 + 12);
   machine.page_kib = 64;
   EXPECT_EQ(sample.plan(machine).plan.walks().size(), 1 + 48);
