@@ -139,6 +139,12 @@ void check_stops(const DecodedRun& run, const decode::Layout& layout, Sheet& she
 
 // A TMC's driver marks the place of a loss, so that a decoder does not join the two sides.
 void check_barriers(const DecodedRun& run, const decode::Layout& layout, Sheet& sheet) {
+  const auto is_other = [](const auto& sink) {
+    return sink.second.kind != "etr" && sink.second.kind != "etf" && sink.second.kind != "trbe";
+  };
+  if (!sheet.has(kVirtualBoard) && std::ranges::any_of(run.planned.machine.sinks, is_other)) {
+    return sheet.not_run("no-barrier", "the board has a sink whose driver may write none");
+  }
   for (const decode::Fragment& fragment : layout.fragments) {
     const capture::AuxRecord* record = fragment.record;
     if (record == nullptr || !record->has(capture::aux_flag::kTruncated) ||
@@ -243,7 +249,6 @@ Windows sift_forced_loss(const DecodedRun& run, Windows windows, std::vector<Exp
 
   const decode::Layout layout(run.capture);
   check_flags(run, loss, sheet);
-  // Silicon may have a sink whose driver writes none.
   check_barriers(run, layout, sheet);
   if (loss.stops) check_stops(run, layout, sheet);
   if (run.planned.plan.snapshots) check_snapshot_size(run, layout, sheet);
